@@ -1,0 +1,1 @@
+"""Models and policies that learn from vtsim's data and environments."""

@@ -1,0 +1,1 @@
+"""The Taichi rasteriser that serves both the gel and the scene camera."""

@@ -1,0 +1,59 @@
+"""CSV files as people save them."""
+
+import csv
+import math
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from vtsim.errors import InputError
+
+MAX_BYTES = 64 << 20
+
+
+def read_table(path: Path, columns: Sequence[str]) -> list[tuple[int, list[str]]]:
+    """The line number and the named columns of each row under the header, whatever the separator."""
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is larger than {MAX_BYTES >> 20} MB")
+    try:
+        lines = path.read_text(encoding="utf-8-sig").splitlines()
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text; save it as CSV UTF-8") from error
+    for start, line in enumerate(lines):
+        for separator in ",;\t|":
+            header = next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True), [])
+            names = [re.sub(r"[\s_-]+", "_", name.strip().lower()) for name in header]
+            if set(columns) <= set(names):
+                return _rows(path, lines, start, separator, names, columns)
+    raise InputError(f"{path} has no header with the columns {', '.join(columns)}")
+
+
+def _rows(
+    path: Path, lines: list[str], start: int, separator: str, names: list[str], columns: Sequence[str]
+) -> list[tuple[int, list[str]]]:
+    if repeated := [name for name in columns if names.count(name) > 1]:
+        raise InputError(f"{path} has more than one column named {repeated[0]}")
+    rows = []
+    for number, line in enumerate(lines[start + 1 :], start + 2):
+        cells = [
+            cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+        ]
+        if not any(cells) or line == lines[start] or line.startswith("#"):
+            continue
+        if len(cells) <= max(names.index(name) for name in columns) or any(cells[len(names) :]):
+            raise InputError(f"{path}, line {number}: {len(cells)} values under {len(names)} columns")
+        rows.append((number, [cells[names.index(name)] for name in columns]))
+    return rows
+
+
+def parse_number(text: str, where: str) -> float:
+    """With a decimal point or comma. `1,234` could be either, and is refused."""
+    if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", text):
+        raise InputError(f"{where}: {text!r} is ambiguous; write it with a decimal point and no other mark")
+    try:
+        value = float(text.replace(",", "."))
+    except ValueError:
+        value = math.nan
+    if not math.isfinite(value):
+        raise InputError(f"{where}: {text!r} is not a number")
+    return value

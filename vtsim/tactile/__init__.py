@@ -1,0 +1,8 @@
+"""GelSight-type sensors: contact mechanics, optics, markers and calibration. Needs no PyBullet or torch."""
+
+from vtsim.tactile.gel import Gel
+from vtsim.tactile.pads import GelPads
+from vtsim.tactile.profile import Profile, load_profile, shipped_profiles
+from vtsim.tactile.sensor import Contact, TactileSensor
+
+__all__ = ["Contact", "Gel", "GelPads", "Profile", "TactileSensor", "load_profile", "shipped_profiles"]

@@ -1,0 +1,215 @@
+"""The mechanical state of a batch of gels, and its step in time."""
+
+import math
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from vtsim.compute import Floats, Ref, outer_loop, start, ti
+from vtsim.tactile import cells as at
+from vtsim.tactile.gel import Gel
+from vtsim.tactile.influence import XX, XZ, YZ, ZZ, layer_influence
+from vtsim.tactile.pressure import solve_pressure
+from vtsim.tactile.shear import shear_response, solve_shear, spin_capacity
+
+SAMPLES = 3  # gap samples along each side of a cell
+
+# One record a gel. The caller fills the fields up to `sliding`, and the step fills the rest.
+PATCH = np.dtype(
+    [
+        ("normal_force", "f4"),  # N
+        ("friction", "f4"),
+        ("load", "f4", 3),  # N, N and N m about the centre of pressure
+        ("motion", "f4", 3),  # m, m and rad of the object since the last step
+        ("sliding", "f4"),  # 1: `motion` drives the shear; 0: `load` does
+        ("indentation", "f4"),  # m past first touch
+        ("approach", "f4"),  # m: the object passes the resting gel by this less the gap
+        ("centre", "f4", 2),  # m, of pressure
+        ("radius", "f4"),  # m, the pressure's mean distance from its centre
+        ("stick_fraction", "f4"),  # of the contact's area
+        ("shear_compliance", "f4"),  # m/N
+        ("spin_capacity", "f4"),  # N m
+    ]
+)
+_AT = {name: offset // 4 for name, (_, offset, *_) in (PATCH.fields or {}).items()}
+
+
+@ti.func
+def _read_gaps(gaps: Ref, cells: Ref, gel: int, cell_size: float) -> float:
+    """Fill GAP, relative to the nearest cell, and return that cell's gap."""
+    rows, columns = gaps.shape[1] // SAMPLES, gaps.shape[2] // SAMPLES
+    nearest = at.NO_OBJECT
+    for row, column in ti.ndrange(rows, columns):
+        gap = gaps[gel, SAMPLES * row + 1, SAMPLES * column + 1]
+        for i, j in ti.static(ti.ndrange(SAMPLES, SAMPLES)):
+            # The centre speaks for a smooth surface. An edge or a tip that it misses still counts.
+            gap = ti.min(gap, gaps[gel, SAMPLES * row + i, SAMPLES * column + j] + 0.08 * cell_size)
+        cells[gel, at.GAP, row * (2 * columns - 1) + column] = gap
+        nearest = ti.min(nearest, gap)
+    for row, column in ti.ndrange(rows, columns):
+        cell = row * (2 * columns - 1) + column
+        cells[gel, at.GAP, cell] = ti.min(cells[gel, at.GAP, cell] - nearest, at.NO_OBJECT)
+    return nearest
+
+
+@ti.func
+def _locate(cells: Ref, gel: int, span: Ref, cell_size: float) -> Any:
+    total, x, y, radius = 1e-30, 0.0, 0.0, 0.0
+    for cell in range(span[0], span[1]):
+        total += cells[gel, at.FORCE_Z, cell]
+        x += cells[gel, at.FORCE_Z, cell] * cells[gel, at.X, cell]
+        y += cells[gel, at.FORCE_Z, cell] * cells[gel, at.Y, cell]
+    x, y = x / total, y / total
+    for cell in range(span[0], span[1]):
+        offset = ti.Vector([cells[gel, at.X, cell] - x, cells[gel, at.Y, cell] - y])
+        radius += cells[gel, at.FORCE_Z, cell] * offset.norm()
+    return ti.Vector([x, y, ti.max(radius / total, 0.4 * cell_size)])
+
+
+@ti.kernel
+def _step(  # type: ignore[no-untyped-def]
+    table: Floats,
+    bound: Floats,
+    cells: Floats,
+    gaps: Floats,
+    patches: Floats,
+    cell_size: float,
+    compliance: float,
+    creep_gain: float,
+    creep_kept: float,
+    tolerance: float,
+):
+    rows, columns = gaps.shape[1] // SAMPLES, gaps.shape[2] // SAMPLES
+    outer_loop()
+    for gel in range(cells.shape[0]):
+        for slot, cell in ti.ndrange(3, cells.shape[2]):
+            cells[gel, at.CREEP_X + slot, cell] = creep_kept * cells[gel, at.CREEP_X + slot, cell]
+        nearest = _read_gaps(gaps, cells, gel, cell_size)
+        load = patches[gel, _AT["normal_force"]]
+        indentation = 0.0
+        if load > 0 and nearest < 0.5 * at.NO_OBJECT:
+            guess = patches[gel, _AT["indentation"]]
+            indentation = solve_pressure(table, bound, cells, gel, compliance, load, guess, tolerance)
+        else:
+            for cell in range(cells.shape[2]):
+                cells[gel, at.FORCE_Z, cell] = 0.0
+
+        span = at.support(cells, gel, at.FORCE_Z)
+        patch = _locate(cells, gel, span, cell_size)
+        friction, sliding = patches[gel, _AT["friction"]], int(patches[gel, _AT["sliding"]])
+        shear = ti.Vector([patches[gel, _AT["load"] + axis] for axis in ti.static(range(3))])
+        drive = ti.Vector([patches[gel, _AT["motion"] + axis] for axis in ti.static(range(3))])
+        shear.z /= patch[2]
+        drive.z *= patch[2]
+        if not sliding:
+            drive = shear
+        solve_shear(table, bound, cells, gel, span, patch, compliance, friction, drive, sliding, tolerance)
+
+        touching, stuck, energy = 0.0, 0.0, 0.0
+        for row, column in ti.ndrange(rows, columns):
+            cell = row * (2 * columns - 1) + column
+            sideways = shear_response(table, cells, gel, at.FORCE_X, span, cell)
+            inward = at.response(table, ZZ, cells, gel, at.FORCE_Z, span, cell)
+            for axis in ti.static(range(3)):
+                elastic = ti.Vector([sideways.x, sideways.y, inward])[axis]
+                creep = cells[gel, at.CREEP_X + axis, cell]
+                cells[gel, at.SHIFT_X + axis, cell] = creep + compliance * elastic
+                cells[gel, at.CREEP_X + axis, cell] = creep + creep_gain * elastic
+            if cells[gel, at.FORCE_Z, cell] > 0:
+                touching += 1
+                stuck += cells[gel, at.STUCK, cell]
+                dragged = at.response(table, XX, cells, gel, at.FORCE_Z, span, cell)
+                energy += cells[gel, at.FORCE_Z, cell] * dragged
+
+        patches[gel, _AT["indentation"]] = indentation
+        patches[gel, _AT["approach"]] = indentation + nearest
+        patches[gel, _AT["centre"]] = patch[0]
+        patches[gel, _AT["centre"] + 1] = patch[1]
+        patches[gel, _AT["radius"]] = patch[2]
+        patches[gel, _AT["stick_fraction"]] = stuck / ti.max(touching, 1.0)
+        patches[gel, _AT["shear_compliance"]] = compliance * energy / ti.max(load**2, 1e-20)
+        patches[gel, _AT["spin_capacity"]] = spin_capacity(
+            cells, gel, span, patch, friction, shear, cell_size**2 / 12
+        )
+
+
+@ti.kernel
+def _surface_flow(table: Floats, cells: Floats, flow: Floats, compliance: float):  # type: ignore[no-untyped-def]
+    rows, columns = flow.shape[1], flow.shape[2]
+    outer_loop()
+    for gel in range(cells.shape[0]):
+        span = at.support(cells, gel, at.FORCE_Z)
+        for row, column in ti.ndrange(rows, columns):
+            cell = row * (2 * columns - 1) + column
+            for axis in ti.static(range(2)):
+                spread = at.response(table, (XZ, YZ)[axis], cells, gel, at.FORCE_Z, span, cell)
+                flow[2 * gel + axis, row, column] = cells[gel, at.SHIFT_X + axis, cell] + compliance * spread
+
+
+def grid_shape(size: tuple[float, float], long_side: int) -> tuple[int, int]:
+    """Rows and columns of nearly square cells over `size`."""
+    return max(round(long_side * size[0] / max(size)), 3), max(round(long_side * size[1] / max(size)), 3)
+
+
+@lru_cache(maxsize=32)
+def cell_centres(size: tuple[float, float], shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+    """x and y (m) in the sensor frame of a grid over `size` (height, width)."""
+    y, x = (((np.arange(n) + 0.5) / n - 0.5) * extent for n, extent in zip(shape, size, strict=True))
+    grid_x, grid_y = np.meshgrid(x, y)
+    grid_x.flags.writeable = grid_y.flags.writeable = False
+    return grid_x, grid_y
+
+
+class GelLayer:
+    """`count` gels of `size` (height, width; m) on a grid with `resolution` cells along its long side."""
+
+    def __init__(self, gel: Gel, size: tuple[float, float], resolution: int, count: int = 1) -> None:
+        start()
+        self.gel = gel
+        self.size = size
+        self.shape = rows, columns = grid_shape(size, resolution)
+        cell = (size[0] / rows, size[1] / columns)
+        self.cell_area = cell[0] * cell[1]
+        self.influence = layer_influence(gel.poisson_ratio, gel.thickness, self.shape, cell)
+        self.cells = np.zeros((count, at.SLOTS, rows * (2 * columns - 1)), np.float32)
+        self.cells[:, at.GAP] = at.NO_OBJECT
+        self.grid = self.cells.reshape(count, at.SLOTS, rows, -1)[..., :columns]
+        self.grid[:, at.X], self.grid[:, at.Y] = cell_centres(size, self.shape)
+        self._records = np.zeros((count, PATCH.itemsize // 4), np.float32)
+        self.patches = self._records.view(PATCH)[:, 0]
+
+    @property
+    def gap_shape(self) -> tuple[int, int]:
+        return SAMPLES * self.shape[0], SAMPLES * self.shape[1]
+
+    def step(self, gaps: np.ndarray, duration: float = math.inf, tolerance: float = 1e-4) -> None:
+        """Advance by `duration` (s) under the loads in `patches`.
+
+        `gaps` is (count, *gap_shape) float32: metres from the resting gel to the object, up to a constant.
+        """
+        kept = math.exp(-duration / self.gel.relaxation_time)
+        gain = self.gel.relaxation * (1 - kept) / self.gel.youngs_modulus
+        compliance = (1 - self.gel.relaxation) / self.gel.youngs_modulus + gain
+        cell_size = math.sqrt(self.cell_area)
+        _step(*self.influence, self.cells, gaps, self._records, cell_size, compliance, gain, kept, tolerance)
+
+    @property
+    def pressure(self) -> np.ndarray:
+        """(count, rows, columns), Pa."""
+        return self.grid[:, at.FORCE_Z] / self.cell_area
+
+    @property
+    def shear(self) -> np.ndarray:
+        """(count, rows, columns, 2), Pa on the gel."""
+        return np.moveaxis(self.grid[:, at.FORCE_X : at.FORCE_Z], 1, -1) / self.cell_area
+
+    @property
+    def stick(self) -> np.ndarray:
+        return self.grid[:, at.STUCK] > 0
+
+    def surface_flow(self) -> np.ndarray:
+        """(count, 2, rows, columns): metres along x and y, from shear and from the spread under pressure."""
+        flow = np.empty((2 * len(self.cells), *self.shape), np.float32)
+        _surface_flow(self.influence.table, self.cells, flow, 1 / self.gel.youngs_modulus)
+        return flow.reshape(-1, 2, *self.shape)

@@ -1,0 +1,83 @@
+"""Gels that an object touches over time: geometry in; tractions, marker motion and images out."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from vtsim.compute import Floats, outer_loop, ti
+from vtsim.render.raster import interpolate, orthographic, rasterise, sample_tile
+from vtsim.render.surface import MATERIAL, RELIEF, RELIEF_DEPTH, RELIEF_TEXELS, UV, Surface
+from vtsim.tactile.dent import floor_of
+from vtsim.tactile.layer import GelLayer, cell_centres
+
+if TYPE_CHECKING:
+    from vtsim.tactile.sensor import TactileSensor
+
+REACH = 0.012  # m to either side of the gel's apex in which the object is looked for
+
+
+@ti.kernel
+def _penetration(  # type: ignore[no-untyped-def]
+    triangles: Floats,
+    materials: Floats,
+    reliefs: Floats,
+    hits: Floats,
+    depth: Floats,
+    approach: Floats,
+    sag_per_pixel: float,
+):
+    """Turn the distance to the object into how far it, with its relief, passes the resting gel."""
+    height, width = depth.shape[1], depth.shape[2]
+    outer_loop()
+    for gel, i in ti.ndrange(depth.shape[0], height):
+        on_row = approach[gel] - sag_per_pixel * (i - (height - 1) / 2) ** 2
+        for j in range(width):
+            passed = on_row - sag_per_pixel * (j - (width - 1) / 2) ** 2 - depth[gel, i, j]
+            if passed > 0:
+                index = int(hits[gel, i, j, 0])
+                material = int(triangles[index, MATERIAL])
+                if materials[material, RELIEF] >= 0:
+                    uv = interpolate(triangles, index, UV, 2, hits[gel, i, j, 1], hits[gel, i, j, 2])
+                    place = uv * materials[material, RELIEF_TEXELS]
+                    groove = sample_tile(reliefs, int(materials[material, RELIEF]), place)
+                    passed -= groove * materials[material, RELIEF_DEPTH]
+            depth[gel, i, j] = ti.max(passed, 0.0)
+
+
+class GelPads:
+    """`count` gels of one sensor against one object. Write the loads into `patches`, then `step`."""
+
+    def __init__(
+        self, sensor: "TactileSensor", surface: Surface, count: int = 1, resolution: int = 24
+    ) -> None:
+        self.sensor = sensor
+        self.surface = surface
+        self.layer = GelLayer(sensor.gel, sensor.size, resolution, count)
+        self.patches = self.layer.patches
+        self._poses = np.tile(np.eye(4), (count, 1, 1))
+        self._view = orthographic(sensor.size, self.layer.gap_shape)
+        self._sag = sensor.gel.sag(*cell_centres(sensor.size, self.layer.gap_shape)).astype(np.float32)
+
+    def step(self, poses: np.ndarray, duration: float = math.inf, tolerance: float = 1e-4) -> None:
+        """`poses` (count, 4, 4) is the object in each sensor's frame. The normal force sets its depth."""
+        self._poses = poses
+        gaps = rasterise(
+            self.surface, (self._view @ poses)[:, None], self.layer.gap_shape, -REACH, REACH
+        ).depth
+        gaps += self._sag
+        self.layer.step(gaps, duration, tolerance)
+
+    def marker_shifts(self) -> np.ndarray:
+        """(count, markers, 2), m."""
+        return self.sensor.marker_shifts(self.layer)
+
+    def look(self) -> tuple[np.ndarray, np.ndarray]:
+        """The images (count, H, W, 3) and the dents (count, H, W; m)."""
+        sensor, surface = self.sensor, self.surface
+        views = (orthographic(sensor.size, sensor.image_size) @ self._poses)[:, None]
+        approach = np.where(self.patches["indentation"] > 0, self.patches["approach"], np.float32(-REACH))
+        depth, hits = rasterise(surface, views, sensor.image_size, -REACH, float(approach.max()), hits=True)
+        sag = sensor.pixel_size**2 / (2 * sensor.gel.dome_radius)
+        _penetration(surface.triangles, surface.materials, surface.reliefs, hits, depth, approach, sag)
+        return sensor.compose(depth, floor_of(self.layer), self.layer)
