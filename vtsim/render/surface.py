@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 TEXTURE_SIZE = 256  # texels a side; textures and reliefs tile
+RELIEFS = ("ribs", "rings", "threads", "knurl", "lettering", "dots", "grain", "pebble")
 CLUSTER = 32  # triangles that share a bounding sphere
 
 # Columns of `Surface.triangles`: three corners of each, then the material's row.
@@ -14,7 +15,7 @@ POSITION, NORMAL, UV, MATERIAL = 0, 9, 18, 24
 # Columns of `Surface.clusters`, after the sphere's centre.
 RADIUS, FIRST, LAST, PART = 3, 4, 5, 6
 # Columns of `Surface.materials`.
-COLOUR, GLOSS, GLOW, TEXTURE, TEXELS, RELIEF, RELIEF_TEXELS, RELIEF_DEPTH = 0, 3, 4, 5, 6, 8, 9, 10
+COLOUR, GLOSS, GLOW, TEXTURE, TEXELS, RELIEF, RELIEF_TEXELS, RELIEF_DEPTH, OWNER = 0, 3, 4, 5, 6, 8, 9, 10, 11
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +25,7 @@ class Material:
     glow: float = 0.0  # the share of the colour that shows without light
     texture: np.ndarray | None = None  # (TEXTURE_SIZE, TEXTURE_SIZE, 3) uint8
     texture_period: tuple[float, float] = (1.0, 1.0)  # in units of uv
-    relief: np.ndarray | None = None  # (TEXTURE_SIZE, TEXTURE_SIZE), 0 at crests and 1 in grooves
+    relief: str | None = None  # one of RELIEFS
     relief_period: float = 1.0
     relief_depth: float = 0.0  # m
 
@@ -51,7 +52,6 @@ class Surface:
     clusters: np.ndarray
     materials: np.ndarray
     textures: np.ndarray  # int32 texels, red in the low byte
-    reliefs: np.ndarray
 
     @classmethod
     def of(cls, patches: Sequence[Patch]) -> "Surface":
@@ -65,20 +65,18 @@ class Surface:
     def join(cls, parts: Sequence["Surface"]) -> "Surface":
         """Single parts as one scene, numbered in order."""
         triangles, clusters, materials = [], [], []
-        seen = np.zeros(4)  # triangles, materials, textures and reliefs so far
+        seen = np.zeros(3)  # triangles, materials and textures so far
         for number, part in enumerate(parts):
             triangles.append(part.triangles.copy())
             triangles[-1][:, MATERIAL] += seen[1]
             clusters.append(part.clusters.copy())
             clusters[-1][:, FIRST:] += (seen[0], seen[0], number)
             materials.append(part.materials.copy())
-            indices = part.materials[:, [TEXTURE, RELIEF]]
-            materials[-1][:, [TEXTURE, RELIEF]] = np.where(indices < 0, -1, indices + seen[2:])
-            seen += (len(part.triangles), len(part.materials), len(part.textures), len(part.reliefs))
-        textures, reliefs = [part.textures for part in parts], [part.reliefs for part in parts]
-        return cls(
-            *(np.concatenate(arrays) for arrays in (triangles, clusters, materials, textures, reliefs))
-        )
+            materials[-1][part.materials[:, TEXTURE] >= 0, TEXTURE] += seen[2]
+            materials[-1][:, OWNER] = number
+            seen += (len(part.triangles), len(part.materials), len(part.textures))
+        textures = [part.textures for part in parts]
+        return cls(*(np.concatenate(arrays) for arrays in (triangles, clusters, materials, textures)))
 
     @property
     def corners(self) -> np.ndarray:
@@ -116,24 +114,16 @@ def _clusters(triangles: np.ndarray) -> np.ndarray:
     return np.column_stack([(low + high) / 2, radius, first, last, 0 * first]).astype(np.float32)
 
 
-def _tables(materials: list[Material]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _tables(materials: list[Material]) -> tuple[np.ndarray, np.ndarray]:
     rows: list[list[float]] = []
     textures: list[np.ndarray] = []
-    reliefs: list[np.ndarray] = []
     for material in materials:
         row = [*material.colour, material.gloss, material.glow]
         row += [-1 if material.texture is None else len(textures)]
         row += [TEXTURE_SIZE / period for period in material.texture_period]
-        row += [-1 if material.relief is None else len(reliefs)]
-        rows.append([*row, TEXTURE_SIZE / material.relief_period, material.relief_depth])
+        row += [-1 if material.relief is None else RELIEFS.index(material.relief)]
+        rows.append([*row, TEXTURE_SIZE / material.relief_period, material.relief_depth, 0])
         if material.texture is not None:
             red, green, blue = np.moveaxis(material.texture.astype(np.int32), -1, 0)
             textures.append(red | green << 8 | blue << 16)
-        if material.relief is not None:
-            reliefs.append(material.relief)
-    shape = (-1, TEXTURE_SIZE, TEXTURE_SIZE)
-    return (
-        np.array(rows, np.float32),
-        np.array(textures, np.int32).reshape(shape),
-        np.array(reliefs, np.float32).reshape(shape),
-    )
+    return np.array(rows, np.float32), np.array(textures, np.int32).reshape(-1, TEXTURE_SIZE, TEXTURE_SIZE)

@@ -118,7 +118,7 @@ def _step(  # type: ignore[no-untyped-def]
                 cells[gel, at.CREEP_X + axis, cell] = creep + creep_gain * elastic
             if cells[gel, at.FORCE_Z, cell] > 0:
                 touching += 1
-                stuck += cells[gel, at.STUCK, cell]
+                stuck += 1 - cells[gel, at.SLIPPED, cell]
                 dragged = at.response(table, XX, cells, gel, at.FORCE_Z, span, cell)
                 energy += cells[gel, at.FORCE_Z, cell] * dragged
 
@@ -206,7 +206,7 @@ class GelLayer:
 
     @property
     def stick(self) -> np.ndarray:
-        return self.grid[:, at.STUCK] > 0
+        return (self.grid[:, at.FORCE_Z] > 0) & (self.grid[:, at.SLIPPED] == 0)
 
     def surface_flow(self) -> np.ndarray:
         """(count, 2, rows, columns): metres along x and y, from shear and from the spread under pressure."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from vtsim.compute import Floats, outer_loop, ti
 from vtsim.render.raster import interpolate, orthographic, rasterise, sample_tile
+from vtsim.render.patterns import relief_tiles
 from vtsim.render.surface import MATERIAL, RELIEF, RELIEF_DEPTH, RELIEF_TEXELS, UV, Surface
 from vtsim.tactile.dent import floor_of
 from vtsim.tactile.layer import GelLayer, cell_centres
@@ -72,12 +73,12 @@ class GelPads:
         """(count, markers, 2), m."""
         return self.sensor.marker_shifts(self.layer)
 
-    def look(self) -> tuple[np.ndarray, np.ndarray]:
-        """The images (count, H, W, 3) and the dents (count, H, W; m)."""
-        sensor, surface = self.sensor, self.surface
-        views = (orthographic(sensor.size, sensor.image_size) @ self._poses)[:, None]
-        approach = np.where(self.patches["indentation"] > 0, self.patches["approach"], np.float32(-REACH))
+    def look(self, count: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """The images (count, H, W, 3) and the dents (count, H, W; m) of the first `count` gels, or of all."""
+        sensor, surface, patches = self.sensor, self.surface, self.patches[:count]
+        views = (orthographic(sensor.size, sensor.image_size) @ self._poses[:count])[:, None]
+        approach = np.where(patches["indentation"] > 0, patches["approach"], np.float32(-REACH))
         depth, hits = rasterise(surface, views, sensor.image_size, -REACH, float(approach.max()), hits=True)
         sag = sensor.pixel_size**2 / (2 * sensor.gel.dome_radius)
-        _penetration(surface.triangles, surface.materials, surface.reliefs, hits, depth, approach, sag)
-        return sensor.compose(depth, floor_of(self.layer), self.layer)
+        _penetration(surface.triangles, surface.materials, relief_tiles(), hits, depth, approach, sag)
+        return sensor.compose(depth, floor_of(self.layer)[:count], self.layer)

@@ -10,7 +10,8 @@ from vtsim.compute import Ref, ti
 from vtsim.tactile import cells as at
 from vtsim.tactile.influence import XX, XY, YY
 
-STUCK_BELOW = 0.99  # of the friction limit; at the limit a cell has slipped, even if it now rests
+# Shares of the friction limit. A cell at the limit has slipped, and counts so until it is well unloaded.
+STUCK_BELOW, STUCK_AGAIN_BELOW = 0.99, 0.8
 
 
 @ti.func
@@ -101,7 +102,7 @@ def solve_shear(
     by_motion: int,
     tolerance: float,
 ) -> None:
-    """Update FORCE_X, FORCE_Y and STUCK. `drive` is the load, or else the object's motion since last time."""
+    """Update FORCE_X, FORCE_Y and SLIPPED. `drive` is the load, or else the object's motion since last time."""
     count, capacity = 0, 0.0
     for cell in range(cells.shape[2]):
         limit = friction * cells[gel, at.FORCE_Z, cell]
@@ -110,7 +111,8 @@ def solve_shear(
         force = _pair(cells, gel, at.FORCE_X, cell) * (limit > 0)
         _store(cells, gel, at.FORCE_X, cell, force)
         _store(cells, gel, at.GUESS_X, cell, force)
-        cells[gel, at.STUCK, cell] = 0.0
+        cells[gel, at.WAS_SLIPPED, cell] = cells[gel, at.SLIPPED, cell]
+        cells[gel, at.SLIPPED, cell] = 0.0
     step = 1 / (compliance * bound[1, count])
     push = step * by_motion * drive
     streak = 0
@@ -138,7 +140,8 @@ def solve_shear(
                 uphill -= correction.dot(advance)
                 _store(cells, gel, at.FORCE_X, cell, force)
                 _store(cells, gel, at.GUESS_X, cell, force + at.momentum(streak) * advance)
-                cells[gel, at.STUCK, cell] = size < STUCK_BELOW * limit
+                share = STUCK_AGAIN_BELOW if cells[gel, at.WAS_SLIPPED, cell] > 0 else STUCK_BELOW
+                cells[gel, at.SLIPPED, cell] = size >= share * limit
         streak = 0 if uphill > 0 else streak + 1
         if change <= tolerance * capacity:
             break

@@ -1,0 +1,160 @@
+"""Labelled visuo-tactile slip episodes. Episode i depends on the config, the seed and i alone."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from vtsim.data.writer import Recording
+from vtsim.scene.grasp_world import GraspWorld
+from vtsim.scene.gripper import MAX_FORCE
+from vtsim.scene.views import OBJECT, Appearance
+from vtsim.tactile import Profile, TactileSensor
+from vtsim_envs.draws import LookSeeds, draw_grasp, draw_look
+from vtsim_envs.generation.object_set import ObjectSet
+from vtsim_envs.generation.slip_config import SlipConfig
+from vtsim_envs.generation.slip_plan import SlipPlan, least_holding_force
+from vtsim_envs.slip_labels import SlipMeter
+
+INCIPIENT_BELOW = 0.5  # stick fraction
+_LOOSEST, _TIGHTEST = 1 / 2.2, 2.5  # times the least force that holds
+_GOLDEN = (5**0.5 - 1) / 2
+_ATTEMPTS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class SlipEpisodes:
+    """The recipe that is sent to workers."""
+
+    config: SlipConfig
+    seed: int
+    objects: ObjectSet
+    profile: Profile
+
+    @contextmanager
+    def open(self) -> Iterator["SlipRecorder"]:
+        recorder = SlipRecorder(self)
+        try:
+            yield recorder
+        finally:
+            recorder.world.close()
+
+
+class SlipRecorder:
+    def __init__(self, recipe: SlipEpisodes) -> None:
+        self.recipe, self.config = recipe, recipe.config
+        self.world = GraspWorld(self.config.rate, self.config.sensors)
+        self.model = TactileSensor(recipe.profile, self.config.tactile_size, self.config.markers)
+        self.seconds: Counter[str] = Counter()  # by stage
+
+    @cached_property
+    def _split_of(self) -> dict[str, str]:
+        return {
+            name: split
+            for split, names in self.recipe.objects.splits(self.recipe.seed).items()
+            for name in names
+        }
+
+    def __call__(self, index: int) -> Recording:
+        config, seed = self.config, self.recipe.seed
+        rng = np.random.default_rng([seed, 0, index])
+        name = self.recipe.objects.name_for(index, seed)
+        with self._timed("setup"):
+            body = self.recipe.objects.load(name)
+            own_seeds = {field.name: getattr(config, field.name) for field in fields(LookSeeds)}
+            seeds = LookSeeds.chosen(
+                seed if config.appearance_seed is None else config.appearance_seed, **own_seeds
+            )
+            gel = self.model.gel.varied(rng)
+            sensor, appearance = draw_look(self.model, gel, config.camera_size, seeds, config.noise, index)
+        with self._timed("finding the grip"):
+            for _ in range(_ATTEMPTS):
+                plan = SlipPlan.drawn(draw_grasp(body, rng), config, rng)
+                if bracket := least_holding_force(plan, self.world, config, sensor):
+                    break
+        # Steps of the golden ratio spread the grips evenly, so that even a few episodes are balanced.
+        place = 2 * ((np.random.default_rng([seed, 7]).random() + index * _GOLDEN) % 1) - 1
+        slipped, held = bracket or (MAX_FORCE / _TIGHTEST,) * 2
+        force = slipped / 1.03 * _LOOSEST**-place if place < 0 else held * 1.03 * _TIGHTEST**place
+        recording = self.record(replace(plan, force=min(float(force), MAX_FORCE)), sensor, appearance)
+        recording.attributes.update(object=name, split=self._split_of[name])
+        return recording
+
+    def record(self, plan: SlipPlan, sensor: TactileSensor, appearance: Appearance) -> Recording:
+        config, grasp = self.config, plan.grasp
+        arrays: dict[str, tuple[np.ndarray, str]] = {}
+        frames = plan.play(self.world, config, sensor, appearance)
+        for frame in range(config.frames):
+            with self._timed("physics"):
+                meter = next(frames)
+            for name, (value, unit) in (self._images() | self._truth(meter)).items():
+                if name not in arrays:
+                    kind = np.float32 if np.asarray(value).dtype.kind == "f" else np.asarray(value).dtype
+                    arrays[name] = np.empty((config.frames, *np.shape(value)), kind), unit
+                arrays[name][0][frame] = value
+        arrays["time"] = np.arange(config.frames) / config.rate, "s"
+        arrays["marker_positions"] = sensor.marker_positions, "m"
+        arrays["camera_intrinsics"] = appearance.camera.intrinsics, "pixel"
+        attributes = {
+            "stable": int(meter.stable),
+            "slip_kind": meter.kind,
+            "object": grasp.object.name,
+            "control": plan.control,
+            "grip_force_n": plan.force,
+            "mass_kg": grasp.mass,
+            "friction": grasp.friction,
+            "offset_m": float(grasp.site.y - grasp.centre_of_mass[1]),
+            "lift_frame": config.lift_frame,
+            "lift_speed_m_per_s": plan.lift.speed,
+            "gel_modulus_pa": sensor.gel.youngs_modulus,
+            "pixel_size_m": sensor.pixel_size,
+        }
+        return Recording(arrays, attributes)
+
+    def _images(self) -> dict[str, tuple[Any, str]]:
+        world = self.world
+        with self._timed("touch"):
+            tactile, dents = world.touch.frame()
+            images = {"tactile": (world.touch.noisy(tactile), "RGB, 0-255")}
+        with self._timed("camera"):
+            frame = world.camera.frame()
+            images["vision"] = world.camera.noisy(frame.rgb), "RGB, 0-255"
+        if self.config.gel_depth:
+            images["gel_depth"] = dents, "m"
+        if self.config.camera_depth:
+            images |= {"camera_depth": (frame.depth, "m"), "object_mask": (frame.mask == OBJECT, "bool")}
+        return images
+
+    def _truth(self, meter: SlipMeter) -> dict[str, tuple[Any, str]]:
+        world, state = self.world, self.world.state
+        layer, touching = world.pads.layer, state.normal_force > 0
+        incipient = not state.slip and bool((state.stick_fraction[touching] < INCIPIENT_BELOW).any())
+        zones = (layer.pressure > 0) * (2 - layer.stick)
+        return {
+            "slip": (state.slip, "bool"),
+            "incipient_slip": (incipient, "bool"),
+            "stick_fraction": (state.stick_fraction, "1"),
+            "contact_zones": (zones[: world.sensors].astype(np.uint8), "0 free, 1 stuck, 2 slipped"),
+            "relative_motion": (meter.motion, "m, m, rad"),
+            "relative_rotation": (meter.turn, "rad"),
+            "slip_distance": (meter.distance, "m"),
+            "normal_force": (state.normal_force, "N"),
+            "shear_force": (state.shear_force, "N"),
+            "torque": (state.torque, "N m"),
+            "markers": (world.pads.marker_shifts()[: world.sensors], "m"),
+            "width": (state.finger_positions.sum(), "m"),
+            "object_pose": (state.object_pose, "4x4, m"),
+            "hand_position": (state.hand_position, "m"),
+            "camera_pose": (world.camera.pose, "4x4, m"),
+        }
+
+    @contextmanager
+    def _timed(self, stage: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.seconds[stage] += time.perf_counter() - start

@@ -1,0 +1,1 @@
+"""Scripted procedures, written against the device protocols."""

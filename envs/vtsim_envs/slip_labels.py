@@ -1,0 +1,43 @@
+"""What counts as a stable grasp, measured from the simulated motion."""
+
+import math
+
+import numpy as np
+
+from vtsim.scene.grasp_world import GraspState
+
+STABLE_SHIFT, STABLE_TURN = 0.0005, math.radians(2)  # m and rad against the pads
+
+
+class SlipMeter:
+    """The object's motion against the pads since `start`. The gel's elastic give is not slip."""
+
+    def __init__(self, start: GraspState) -> None:
+        self._start = start
+        self.motion = np.zeros(3)  # m down the pads, m across them, and rad about the grip's axis
+        self.distance = 0.0  # m, along the path
+        self.turn = 0.0  # rad, about any axis
+        self.largest_shift = self.largest_turn = 0.0
+
+    def update(self, state: GraspState) -> None:
+        self.motion = self.motion + state.sliding
+        self.distance = state.slip_distance - self._start.slip_distance
+        trace = float(np.vdot(state.object_pose[:3, :3], self._start.object_pose[:3, :3]))
+        self.turn = math.acos(min(max((trace - 1) / 2, -1.0), 1.0))
+        self.largest_shift = max(self.largest_shift, math.hypot(*self.motion[:2]))
+        self.largest_turn = max(self.largest_turn, self.turn)
+
+    @property
+    def stable(self) -> bool:
+        return self.largest_shift < STABLE_SHIFT and self.largest_turn < STABLE_TURN
+
+    @property
+    def kind(self) -> str:
+        """Whichever limit was passed by more."""
+        if self.stable:
+            return "none"
+        return (
+            "rotational"
+            if self.largest_turn / STABLE_TURN > self.largest_shift / STABLE_SHIFT
+            else "translational"
+        )

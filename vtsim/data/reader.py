@@ -1,0 +1,86 @@
+"""Reading datasets. No file stays open, so they are safe to share with forked workers."""
+
+import operator
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from vtsim.data.layout import group_name, read_manifest, shard_path
+from vtsim.errors import InputError
+
+
+class Episode(Mapping[str, Any]):
+    """One episode's arrays and attributes by name. An array is read each time it is asked for."""
+
+    def __init__(self, path: Path, index: int) -> None:
+        self.path, self.index = path, index
+
+    @contextmanager
+    def _group(self) -> Iterator[h5py.Group]:
+        try:
+            with h5py.File(self.path, "r", locking=False) as file:
+                if group_name(self.index) not in file:
+                    raise OSError(f"it lacks episode {self.index}")
+                yield file[group_name(self.index)]
+        except OSError as error:
+            raise InputError(
+                f"{self.path} can't be read ({error}); run the same generate command again to remake it"
+            ) from error
+
+    @cached_property
+    def _contents(self) -> tuple[dict[str, Any], dict[str, str]]:
+        with self._group() as group:
+            attributes = {
+                name: v.item() if isinstance(v, np.generic) else v for name, v in group.attrs.items()
+            }
+            return attributes, {name: array.attrs["unit"] for name, array in group.items()}
+
+    @property
+    def attributes(self) -> dict[str, Any]:
+        return dict(self._contents[0])
+
+    @property
+    def units(self) -> dict[str, str]:
+        return dict(self._contents[1])
+
+    def read(self, name: str, frames: Any = ()) -> np.ndarray:
+        """Part of an array, without reading the rest."""
+        with self._group() as group:
+            return np.asarray(group[name][frames])
+
+    def __getitem__(self, name: str) -> Any:
+        return self.read(name) if name in self._contents[1] else self._contents[0][name]
+
+    def __contains__(self, name: object) -> bool:
+        return any(name in names for names in self._contents)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter([*self._contents[0], *self._contents[1]])
+
+    def __len__(self) -> int:
+        return sum(map(len, self._contents))
+
+
+class Dataset(Sequence[Episode]):
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder).resolve()
+        self.manifest = read_manifest(Path(folder))
+
+    def __len__(self) -> int:
+        return self.manifest.episodes
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self[i] for i in range(len(self))[index]]
+        index = range(len(self))[operator.index(index)]
+        return Episode(shard_path(self.folder, index // self.manifest.shard_size), index)
+
+
+def open_dataset(folder: str | Path) -> Dataset:
+    """The episodes in order, each a mapping of arrays and attributes."""
+    return Dataset(folder)

@@ -1,0 +1,105 @@
+"""Writing datasets: claiming a folder, and filling one shard."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import h5py
+import numpy as np
+from filelock import FileLock, Timeout
+
+from vtsim.data import layout
+from vtsim.data.layout import Manifest
+from vtsim.errors import InputError
+
+_LOCK = ".lock"
+
+
+class Recording(NamedTuple):
+    arrays: dict[str, tuple[np.ndarray, str]]  # each with its unit
+    attributes: dict[str, Any]
+
+
+@contextmanager
+def claim(folder: Path, wanted: Manifest) -> Iterator[Manifest]:
+    """Hold a folder that is new, empty or an earlier run of the same dataset, which then never shrinks."""
+    if folder.exists() and not (folder / layout.MANIFEST).exists():
+        if not folder.is_dir():
+            raise InputError(f"{folder} is a file, not a folder")
+        if any(path.name != _LOCK and path.suffix != layout.PARTIAL for path in folder.iterdir()):
+            raise InputError(
+                f"{folder} holds something other than a vtsim dataset; choose a new or empty folder"
+            )
+    elif folder.exists():
+        _continued(folder, wanted)  # refused before even a lock file is made
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / _LOCK, timeout=0)
+    try:
+        lock.acquire()
+    except Timeout as error:
+        raise InputError(f"another process is writing to {folder}") from error
+    try:
+        manifest = _continued(folder, wanted) if (folder / layout.MANIFEST).exists() else wanted
+        for leftover in folder.glob(f".*{layout.PARTIAL}"):
+            leftover.unlink()
+        manifest.save(folder)
+        yield manifest
+    finally:
+        lock.release()
+
+
+def _continued(folder: Path, wanted: Manifest) -> Manifest:
+    def settings(manifest: Manifest) -> dict[str, Any]:
+        values = json.loads(json.dumps(asdict(replace(manifest, episodes=0))))
+        return dict(values.pop("config") | values)
+
+    existing = layout.read_manifest(folder)
+    before, now = settings(existing), settings(wanted)
+    if changed := [key for key in now if before.get(key) != now[key]]:
+        details = [
+            f"the {key} differ"
+            if isinstance(now[key], dict)
+            else f"{key} was {before.get(key)!r}, not {now[key]!r}"
+            for key in changed
+        ]
+        raise InputError(
+            f"{folder} holds a dataset with a different config ({'; '.join(details)}); choose another folder"
+        )
+    return replace(existing, episodes=max(existing.episodes, wanted.episodes))
+
+
+def write_shard(folder: Path, shard: int, episodes: Iterable[tuple[int, Recording]]) -> list[dict[str, Any]]:
+    """Write one episode at a time, and return their attributes."""
+    path = layout.shard_path(folder, shard)
+    partial = layout.partial_path(path)
+    labels = []
+    try:
+        with partial.open("w+b") as stream, h5py.File(stream, "w") as file:
+            file.attrs["format_version"] = layout.FORMAT_VERSION
+            for index, recording in episodes:
+                _write_episode(file.create_group(layout.group_name(index)), recording)
+                labels.append(recording.attributes)
+        digest = layout.checksum(partial)
+        layout.publish(partial, path)
+    finally:
+        partial.unlink(missing_ok=True)
+    layout.write_json(path.with_suffix(".json"), {"sha256": digest, "episodes": labels})
+    return labels
+
+
+def _write_episode(group: h5py.Group, recording: Recording) -> None:
+    group.attrs.update(recording.attributes)
+    for name, (array, unit) in recording.arrays.items():
+        if array.dtype.kind == "f" and not np.isfinite(array).all():
+            raise FloatingPointError(f"{name} of {group.name} diverged, so the episode was not stored")
+        if array.nbytes < 1 << 16:
+            stored = group.create_dataset(name, data=array)
+        else:  # a chunk a frame, so that a window costs only its own frames
+            chunks = (1, *array.shape[1:])
+            stored = group.create_dataset(
+                name, data=array, chunks=chunks, compression="gzip", compression_opts=1
+            )
+        stored.attrs["unit"] = unit

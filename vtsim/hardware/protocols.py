@@ -1,0 +1,57 @@
+"""Small device protocols, in SI units. Commands return at once and act during the rig's next tick."""
+
+from typing import Protocol
+
+import numpy as np
+
+
+class Gripper(Protocol):
+    @property
+    def width(self) -> float:
+        """Metres between the pads."""
+
+    def grip(self, force: float) -> None:
+        """Close until each pad presses with `force`, and keep pressing."""
+
+    def move(self, width: float, force: float) -> None:
+        """Go to `width` and stay there, pressing with at most `force` a pad."""
+
+
+class Arm(Protocol):
+    @property
+    def position(self) -> np.ndarray:
+        """The tool's point in the world, with z up."""
+
+    def move_to(self, position: np.ndarray) -> None:
+        """Servo to a nearby point."""
+
+
+class TactileCamera(Protocol):
+    def read(self) -> np.ndarray:
+        """The newest frames: (sensors, H, W, 3) uint8 RGB."""
+
+
+class RgbdCamera(Protocol):
+    def read(self) -> tuple[np.ndarray, np.ndarray]:
+        """The newest (H, W, 3) uint8 RGB, and (H, W) depth aligned to it."""
+
+
+class GraspRig(Protocol):
+    @property
+    def period(self) -> float:
+        """Seconds a tick."""
+
+    @property
+    def gripper(self) -> Gripper: ...
+
+    @property
+    def arm(self) -> Arm: ...
+
+    @property
+    def touch(self) -> TactileCamera: ...
+
+    @property
+    def camera(self) -> RgbdCamera: ...
+
+    def tick(self) -> None:
+        """Let one control period pass."""

@@ -1,0 +1,261 @@
+"""One object on a table under the gripper. Bullet moves the bodies; the gels tell it how stiff and how grippy."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from vtsim.errors import check_count, check_range
+from vtsim.scene.bullet import GRAVITY, HULL_MARGIN, Client, pose_matrix, pybullet
+from vtsim.scene.contacts import Points, loaded_points, surface_motion
+from vtsim.scene.grasps import Site
+from vtsim.scene.gripper import STROKE, SimulatedArm, SimulatedGripper
+from vtsim.scene.gripper_model import FINGERS, LIFT, PADS, SENSOR_AXES, load_gripper
+from vtsim.scene.hulls import convex_pieces
+from vtsim.scene.objects import RigidObject
+from vtsim.scene.views import Appearance, HandCamera, TouchCamera
+from vtsim.tactile import GelPads, TactileSensor
+
+PHYSICS_RATE = 240  # Hz, at least
+GEL_RESOLUTION = 20  # cells along a pad
+SLIP_SPEED, SLIP_SPIN = 0.001, math.radians(4)  # m/s and rad/s at the pads, from which a frame counts as slip
+_CLEARANCE = 0.001  # m from each pad to the object at the start
+_TABLE_FRICTION = 0.4
+_ON_TABLE, _ON_PADS = 1, 2  # collision groups
+
+
+@dataclass(frozen=True, eq=False)
+class Grasp:
+    """All that decides a grasp's physics, apart from the sensor and the commands."""
+
+    object: RigidObject
+    site: Site
+    mass: float  # kg
+    friction: float  # between pad and object
+    centre_of_mass: tuple[float, float, float]  # m, in the object's frame
+    yaw: float = 0.0  # rad by which the object is turned from square with the pads
+
+    def __post_init__(self) -> None:
+        check_range("mass", self.mass, 0.005, 5, "kg")
+        check_range("friction", self.friction, 0.05, 3)
+
+
+@dataclass(frozen=True, eq=False)
+class GraspState:
+    """The truth after a tick. Pairs are (left, right), each in its sensor's frame."""
+
+    normal_force: np.ndarray  # (2,), N
+    shear_force: np.ndarray  # (2, 2), N on the pad; x points down
+    torque: np.ndarray  # (2,), N m on the pad, about its centre of pressure
+    stick_fraction: np.ndarray  # (2,), of the contact's area; 0 with no contact
+    sliding: np.ndarray  # (3,): m, m and rad slid in this tick, the pads' mean, in the left sensor's frame
+    slip: bool
+    slip_distance: float  # m, summed over ticks, counting spin at the patch's radius
+    object_pose: np.ndarray  # (4, 4), in the world
+    hand_position: np.ndarray  # (3,)
+    finger_positions: np.ndarray  # (2,), m from the hand's middle
+
+
+class GraspWorld:
+    """A `GraspRig`, once `reset` has placed a grasp. `sensors` is how many fingers give images."""
+
+    def __init__(self, rate: float = 30.0, sensors: int = 2) -> None:
+        check_range("rate", rate, 5, PHYSICS_RATE, "Hz")
+        check_count("the number of sensors", sensors, 1, 2)
+        self.period = 1 / rate
+        self.sensors = sensors
+        self._substeps = math.ceil(PHYSICS_RATE / rate - 1e-9)
+        self._step = self.period / self._substeps
+        self.client = Client()
+
+    def close(self) -> None:
+        self.client.close()
+
+    def reset(self, grasp: Grasp, sensor: TactileSensor, appearance: Appearance | None = None) -> None:
+        client, site = self.client, grasp.site
+        client.resetSimulation()
+        client.setGravity(0, 0, -GRAVITY)
+        client.setPhysicsEngineParameter(
+            fixedTimeStep=self._step,
+            numSolverIterations=50,
+            solverResidualThreshold=1e-12,
+            deterministicOverlappingPairs=1,
+            enableFileCaching=0,
+            contactSlop=0.0,
+        )
+        slab = client.createCollisionShape(pybullet.GEOM_BOX, halfExtents=(0.5, 0.5, 0.05))
+        table = client.createMultiBody(0, slab, basePosition=(0, 0, -0.05 - HULL_MARGIN))
+        client.changeDynamics(table, -1, lateralFriction=_TABLE_FRICTION)
+        client.setCollisionFilterGroupMask(table, -1, _ON_TABLE, _ON_TABLE)
+
+        self.grasp = grasp
+        self.body = self._add_object(grasp)
+        self._origin = np.array(site[:3])
+        self.robot = load_gripper(client, site[:3], sensor.size, sensor.gel.dome_radius)
+        client.changeDynamics(self.robot, -1, linearDamping=0, angularDamping=0)
+        for link in PADS:
+            client.setCollisionFilterGroupMask(self.robot, link, _ON_PADS, _ON_PADS)
+            client.changeDynamics(
+                self.robot, link, lateralFriction=grasp.friction, contactStiffness=3e3, contactDamping=30
+            )
+        self.gripper = SimulatedGripper(
+            client, self.robot, min(site.width + 2 * _CLEARANCE, STROKE), self._step
+        )
+        self.arm = SimulatedArm(client, self.robot, self._origin, self.period)
+
+        self.pads = GelPads(sensor, grasp.object.touch, 2, GEL_RESOLUTION)
+        self.pads.patches["friction"] = grasp.friction
+        appearance = appearance or Appearance()
+        self.touch = TouchCamera(self.pads, self.sensors, appearance)
+        self.camera = HandCamera(self, appearance)
+        self._to_sensors = np.tile(np.eye(4), (2, 1, 1))
+        self._to_sensors[:, :3, :3] = SENSOR_AXES.mT
+        self._poses: np.ndarray | None = None
+        self._give = np.zeros(2)
+        self._slip_distance = 0.0
+        self.state = self._couple()
+
+    def tick(self) -> None:
+        arm, gripper, step = self.arm, self.gripper, self.client.stepSimulation
+        arm.start_tick()
+        for _ in range(self._substeps):
+            arm.drive(self._step)
+            gripper.drive_pads(arm.acceleration)
+            step()
+        self.state = self._couple()
+
+    def _add_object(self, grasp: Grasp) -> int:
+        """Its hull meets the table. Its pieces, which follow its hollows, meet the pads."""
+        client, centre = self.client, np.array(grasp.centre_of_mass)
+
+        def shape(corners: np.ndarray) -> int:
+            return int(client.createCollisionShape(pybullet.GEOM_MESH, vertices=(corners - centre).tolist()))
+
+        # A small flat under the centre of mass keeps round things from rolling off before they are gripped.
+        flat = centre * (1, 1, 0) + 0.002 * np.array([(1, 1, 0), (1, -1, 0), (-1, 1, 0), (-1, -1, 0)])
+        self._outline = np.vstack([grasp.object.hull, flat])
+        pieces = [shape(corners) for corners in convex_pieces(grasp.object.silhouette, grasp.site)]
+        count = len(pieces)
+        turn = pybullet.getQuaternionFromEuler((0, 0, grasp.yaw))
+        pivot = np.array(grasp.site[:3])
+        body = client.createMultiBody(
+            grasp.mass,
+            shape(self._outline),
+            basePosition=pivot + pose_matrix(pivot, turn)[:3, :3] @ (centre - pivot),
+            baseOrientation=turn,
+            linkMasses=[0] * count,
+            linkCollisionShapeIndices=pieces,
+            linkVisualShapeIndices=[-1] * count,
+            linkPositions=[(0, 0, 0)] * count,
+            linkOrientations=[(0, 0, 0, 1)] * count,
+            linkInertialFramePositions=[(0, 0, 0)] * count,
+            linkInertialFrameOrientations=[(0, 0, 0, 1)] * count,
+            linkParentIndices=[0] * count,
+            linkJointTypes=[pybullet.JOINT_FIXED] * count,
+            linkJointAxis=[(0, 0, 1)] * count,
+        )
+        inertia = grasp.mass * grasp.object.silhouette.inertia
+        client.changeDynamics(body, -1, localInertiaDiagonal=inertia, linearDamping=0, angularDamping=0)
+        for link in range(-1, count):
+            group = _ON_TABLE if link < 0 else _ON_PADS
+            client.setCollisionFilterGroupMask(body, link, group, group)
+            client.changeDynamics(body, link, lateralFriction=1.0)  # Bullet multiplies the two bodies' values
+        return int(body)
+
+    def _couple(self) -> GraspState:
+        """Load the gels as Bullet loads the pads, and give Bullet the patches that result."""
+        client, patches = self.client, self.pads.patches
+        lift, left, right, *give = (
+            state[0] for state in client.getJointStates(self.robot, (LIFT, *FINGERS, *PADS))
+        )
+        hand = self._origin + (0, 0, lift)
+        apexes = hand + ((-left, 0, 0), (right, 0, 0))
+        pose = pose_matrix(*client.getBasePositionAndOrientation(self.body))
+        centre_of_mass = pose[:3, 3].copy()
+        pose[:3, 3] -= pose[:3, :3] @ self.grasp.centre_of_mass
+        self._to_sensors[:, :3, 3] = -(apexes[:, None] @ SENSOR_AXES)[:, 0]
+        poses = self._to_sensors @ pose
+
+        points = loaded_points(client, self.body)
+        on_pad = (points.other[:, 0] == self.robot) & (points.other[:, 1] == np.array(PADS)[:, None])
+        pressing = on_pad @ points.pressing
+        force = ((on_pad @ points.force)[:, None] @ SENSOR_AXES)[:, 0]
+        weights = on_pad * points.pressing / (pressing[:, None] + 1e-12)
+        offsets = points.position[:, 1:] - (weights @ points.position[:, 1:])[:, None]
+        own = (on_pad * (offsets[..., 0] * points.force[:, 2] - offsets[..., 1] * points.force[:, 1])).sum(
+            axis=1
+        )
+        total = self._torque_on_pads(points, pose, centre_of_mass, own.sum())
+        torque = total * pressing / (pressing.sum() + 1e-12) * (1, -1)
+
+        motion = surface_motion(poses if self._poses is None else self._poses, poses, patches["centre"])
+        slid = motion.copy()
+        slid[:, 0] += give - self._give
+        self._poses, self._give = poses, np.array(give)
+        sliding = (slid[0] + slid[1] * (1, -1, -1)) / 2
+        distance = float(np.hypot(np.hypot(slid[:, 0], slid[:, 1]), slid[:, 2] * patches["radius"]).mean())
+        slip = distance > SLIP_SPEED * self.period or abs(sliding[2]) > SLIP_SPIN * self.period
+        self._slip_distance += distance
+
+        patches["normal_force"] = pressing
+        patches["load"][:, :2] = ((on_pad @ points.friction)[:, None] @ SENSOR_AXES)[:, 0, :2]
+        patches["load"][:, 2] = torque
+        patches["motion"], patches["sliding"] = motion, slip
+        self.pads.step(poses, self.period, tolerance=2e-3)
+        # Points that lie apart resist spin by their own friction.
+        spreads = (weights * np.hypot(offsets[..., 0], offsets[..., 1])).sum(axis=1)
+        for pad, (count, spread) in enumerate(
+            zip(on_pad.sum(axis=1).tolist(), spreads.tolist(), strict=True)
+        ):
+            self._feed_back(pad, count, spread)
+        return GraspState(
+            -force[:, 2],
+            force[:, :2],
+            torque,
+            patches["stick_fraction"].astype(float),
+            sliding,
+            bool(slip),
+            self._slip_distance,
+            pose,
+            hand,
+            np.array([left, right]),
+        )
+
+    def _torque_on_pads(
+        self, points: Points, pose: np.ndarray, centre_of_mass: np.ndarray, own: float
+    ) -> float:
+        """About x, in N m. Bullet reports no spinning friction, so it comes from the object's balance.
+
+        `own` is the moment of each pad's points about their middle.
+        """
+        lever = points.position - centre_of_mass
+        torque = own - float(lever[:, 1] @ points.force[:, 2] - lever[:, 2] @ points.force[:, 1])
+        on_table = points.other[:, 0] != self.robot
+        if on_table.any():
+            # Bullet shares moments between the table and the pads at random. A gel gives, and the table
+            # doesn't, so the table takes all that its footprint can.
+            corners = self._outline @ pose[1:3, :3].T + pose[1:3, 3]
+            footprint = corners[corners[:, 1] < corners[:, 1].min() + 1e-4, 0]
+            support = points.pressing[on_table]
+            torque -= support @ points.position[on_table, 1]
+            torque = min(
+                max(0.0, torque + support.sum() * footprint.min()), torque + support.sum() * footprint.max()
+            )
+        return torque
+
+    def _feed_back(self, pad: int, points: int, spread: float) -> None:
+        patch = self.pads.patches[pad]
+        load, indentation = float(patch["normal_force"]), float(patch["indentation"])
+        if indentation <= 0 or load < 1e-3:
+            return
+        stiffness = load / indentation
+        friction = self.grasp.friction
+        arm = max(patch["spin_capacity"] / load - friction * spread, 0.1 * friction * patch["radius"])
+        self.client.changeDynamics(
+            self.robot,
+            PADS[pad],
+            contactStiffness=stiffness / points,
+            contactDamping=0.8 * math.sqrt(stiffness) / points,
+            spinningFriction=arm,
+        )
+        self.gripper.set_shear_stiffness(pad, 1 / float(patch["shear_compliance"]))

@@ -1,0 +1,99 @@
+"""The simulated gripper and the arm that carries it."""
+
+import numpy as np
+
+from vtsim.errors import check_range
+from vtsim.scene.bullet import GRAVITY, Client, pybullet
+from vtsim.scene.gripper_model import FINGERS, LIFT, PAD_MASS, PADS
+
+MAX_FORCE = 40.0  # N a pad
+STROKE = 0.11  # m
+CLOSING_SPEED = 0.02  # m/s of each finger
+
+
+class SimulatedGripper:
+    """Two geared fingers under force or width control, with pads that give in shear."""
+
+    def __init__(self, client: Client, body: int, width: float, step: float) -> None:
+        self._client, self._body, self._step = client, body, step
+        for joint in FINGERS:
+            client.resetJointState(body, joint, width / 2)
+        gear = client.createConstraint(
+            body, FINGERS[0], body, FINGERS[1], pybullet.JOINT_GEAR, (1, 0, 0), (0, 0, 0), (0, 0, 0)
+        )
+        client.changeConstraint(gear, gearRatio=-1, erp=0.5, maxForce=1e3)
+        client.setJointMotorControlArray(body, PADS, pybullet.VELOCITY_CONTROL, forces=(0, 0))
+        self._springs = [(0.0, 0.0), (0.0, 0.0)]
+        for pad in range(2):
+            self.set_shear_stiffness(pad, 2000)
+        self.move(width, MAX_FORCE)
+
+    @property
+    def width(self) -> float:
+        left, right = self._client.getJointStates(self._body, FINGERS)
+        return float(left[0] + right[0])
+
+    def grip(self, force: float) -> None:
+        check_range("the grip force", force, 0, MAX_FORCE, "N")
+        self._client.setJointMotorControlArray(
+            self._body,
+            FINGERS,
+            pybullet.VELOCITY_CONTROL,
+            targetVelocities=[-CLOSING_SPEED] * 2,
+            forces=[force] * 2,
+        )
+
+    def move(self, width: float, force: float) -> None:
+        check_range("the grip width", width, 0, STROKE, "m")
+        check_range("the grip force", force, 0, MAX_FORCE, "N")
+        for joint in FINGERS:
+            self._client.setJointMotorControl2(
+                self._body,
+                joint,
+                pybullet.POSITION_CONTROL,
+                width / 2,
+                force=force,
+                positionGain=0.3,
+                maxVelocity=0.1,
+            )
+
+    def set_shear_stiffness(self, pad: int, stiffness: float) -> None:
+        """In N/m. The spring is explicit, so it is capped where the step would make it unstable."""
+        stiffness = min(stiffness, 1.2 * PAD_MASS / self._step**2)
+        self._springs[pad] = stiffness, (stiffness * PAD_MASS) ** 0.5
+
+    def drive_pads(self, acceleration: float) -> None:
+        """Apply the springs for one physics step. The pads' own weight and inertia are taken off them."""
+        carried = PAD_MASS * (GRAVITY + acceleration)
+        states = self._client.getJointStates(self._body, PADS)
+        forces = [
+            carried - k * state[0] - c * state[1] for state, (k, c) in zip(states, self._springs, strict=True)
+        ]
+        self._client.setJointMotorControlArray(self._body, PADS, pybullet.TORQUE_CONTROL, forces=forces)
+
+
+class SimulatedArm:
+    """A stiff vertical axis. Its speed ramps through each tick, so it runs half a tick behind its target."""
+
+    def __init__(self, client: Client, body: int, origin: np.ndarray, period: float) -> None:
+        self._client, self._body, self._origin, self._period = client, body, origin, period
+        self._target = self._last_target = self._speed = 0.0
+        self.acceleration = 0.0
+
+    @property
+    def position(self) -> np.ndarray:
+        return self._origin + (0, 0, self._client.getJointState(self._body, LIFT)[0])
+
+    def move_to(self, position: np.ndarray) -> None:
+        self._target = float(position[2] - self._origin[2])
+
+    def start_tick(self) -> None:
+        speed = (self._target - self._last_target) / self._period
+        self._last_target = self._target
+        self.acceleration = (speed - self._speed) / self._period
+
+    def drive(self, step: float) -> None:
+        self._speed += self.acceleration * step
+        self._client.setJointMotorControlArray(
+            self._body, (LIFT,), pybullet.VELOCITY_CONTROL, targetVelocities=(self._speed,), forces=(500,)
+        )
