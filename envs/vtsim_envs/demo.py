@@ -79,7 +79,8 @@ def _half(recording: Recording, frame: int) -> Image.Image:
             (x + 6, y + 3), caption, _INK, ImageFont.load_default(17), stroke_width=2, stroke_fill=_PAPER
         )
     outcome = "Holds" if recording.attributes["stable"] else "Slips"
-    title = f"{outcome} at {recording.attributes['grip_force_n']:.1f} N: slid {1e3 * arrays['slip_distance'][frame]:.1f} mm"
+    force, slid = recording.attributes["grip_force_n"], arrays["slip_distance"][frame]
+    title = f"{outcome} at {force:.1f} N: slid {1e3 * slid:.1f} mm"
     pen.text((6, 4), title, _INK, ImageFont.load_default(22))
     return half
 

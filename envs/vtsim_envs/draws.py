@@ -39,10 +39,8 @@ def draw_grasp(
         check_range("offset", offset, -0.2, 0.2, "m")
     centre = body.centroid + body.ballast
     if nominal:
-        middle = body.silhouette.site_near(
-            body.centroid[1], max(body.silhouette.top - 0.025, body.centroid[2])
-        )
-        site = body.silhouette.site_near(middle.y + offset, middle.z) if offset else middle
+        height = max(body.silhouette.top - 0.025, body.centroid[2])
+        site = body.silhouette.site_near(body.centroid[1] + (offset or 0), height, squarest=True)
         return Grasp(body, site, body.mass, body.friction, (site.x, site.y - (offset or 0), body.centroid[2]))
     site = body.silhouette.site_near(
         centre[1] + (lever if offset is None else offset), body.silhouette.top - sink

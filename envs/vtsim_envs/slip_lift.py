@@ -30,7 +30,7 @@ _OPTIONS = ("object", "mass", "friction", "offset", "nominal", "appearance_seed"
 _FINGERS = ("tactile_left", "tactile_right")
 
 
-class SlipLiftEnv(gymnasium.Env[dict[str, np.ndarray], np.ndarray]):
+class SlipLiftEnv(gymnasium.Env[Any, np.ndarray]):
     """See docs/slip-lift.md for the spaces, the reward and the options of `reset`."""
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": RATE}  # noqa: RUF012

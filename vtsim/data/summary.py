@@ -14,7 +14,8 @@ def summarise(folder: Path) -> dict[str, Any]:
     """`episodes` counts only those in sound shards; `problems` names the others."""
     manifest = read_manifest(folder)
     counts: dict[str, Counter[Any]] = {name: Counter() for name in _COUNTED}
-    problems, shapes, episodes, size = [], {}, 0, 0
+    shapes: dict[str, str] = {}
+    problems, episodes, size = [], 0, 0
     for shard in range(manifest.shards):
         labels, problem = check_shard(folder, manifest, shard)
         if problem:

@@ -215,7 +215,7 @@ class Camera:
         to_eye = -pose[:3, 2]
         halfway = (to_lamp + to_eye) / np.linalg.norm(to_lamp + to_eye)
         vignette = lighting.vignette * 4 / math.hypot(*self.image_size) ** 2
-        constants = [
+        constants: list[Any] = [
             lighting.lamp,
             np.multiply(table.colour, 255),
             (lighting.ambient, vignette, to_lamp[2]),

@@ -36,7 +36,7 @@ def cloud(rng: np.random.Generator, across: float, down: float) -> np.ndarray:
 
 @cache
 def relief_tiles() -> np.ndarray:
-    """In the order of RELIEFS: 0 at crests, which lie on the mesh, and 1 in grooves. Eight features a tile."""
+    """Ordered as RELIEFS: 0 at crests, which lie on the mesh, and 1 in grooves. Eight features a tile."""
     rng = np.random.default_rng(0)
     v, u = np.mgrid[:TEXTURE_SIZE, :TEXTURE_SIZE] * 8 / TEXTURE_SIZE
 

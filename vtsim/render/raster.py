@@ -55,7 +55,7 @@ def _draw(
                 for column in range(ti.ceil(first, ti.i32), int(last + 1)):
                     weights = at_left + column * per_x
                     weights *= 1 / weights.sum()
-                    distance = weights.dot(z)
+                    distance = clamp(weights.dot(z), z.min(), z.max())  # edge on, the weights are wild
                     if near < distance < ti.min(far, depth[image, top + row, left + column]):
                         depth[image, top + row, left + column] = distance
                         if hits.shape[1] == height:
@@ -125,7 +125,7 @@ def interpolate(triangles: Ref, index: int, column: Ref, count: Ref, second: flo
 
 @ti.func
 def texel_corners(place: Ref) -> Any:
-    """The columns and rows of the four texels around `place` (u, v) in a tiling texture, and the fractions."""
+    """The columns and rows of the four texels around `place` (u, v) in a tile, and the fractions."""
     shifted = place + 16 * TEXTURE_SIZE  # positive, so that truncation rounds down
     low = ti.cast(shifted, ti.i32)
     return low & (TEXTURE_SIZE - 1), (low + 1) & (TEXTURE_SIZE - 1), shifted - low

@@ -10,6 +10,7 @@ from vtsim.scene.bullet import Client
 class Points(NamedTuple):
     """The loaded contacts of the body that was asked about, in the world's frame."""
 
+    link: np.ndarray  # (n,), its own
     other: np.ndarray  # (n, 2): the other body and its link
     position: np.ndarray  # (n, 3), m
     pressing: np.ndarray  # (n,), N along the contact's normal
@@ -19,24 +20,35 @@ class Points(NamedTuple):
 
 def loaded_points(client: Client, body: int) -> Points:
     # Unfiltered: asked about one body, PyBullet may swap a pair without turning its friction around.
-    rows = np.array(
-        [
-            (
-                *((c[2], c[4], *c[6], -1) if c[1] == body else (c[1], c[3], *c[5], 1)),
-                *c[7],
-                *c[9:11],
-                *c[11],
-                c[12],
-                *c[13],
-            )
-            for c in client.getContactPoints()
-            if c[9] > 0 and body in c[1:3]
-        ]
-    ).reshape(-1, 18)
-    sense = rows[:, 5:6]
-    friction = sense * (rows[:, 10:11] * rows[:, 11:14] + rows[:, 14:15] * rows[:, 15:])
+    rows = []
+    for (
+        _,
+        a,
+        b,
+        link_a,
+        link_b,
+        on_a,
+        on_b,
+        normal,
+        _,
+        pressing,
+        first,
+        along,
+        second,
+        across,
+    ) in client.getContactPoints():
+        if pressing > 0 and body in (a, b):
+            pair = (link_a, b, link_b, *on_b, -1) if a == body else (link_b, a, link_a, *on_a, 1)
+            rows.append((*pair, pressing, first, second, *normal, *along, *across))
+    table = np.array(rows).reshape(-1, 19)
+    forces = (table[:, 6:7] * table[:, 7:10])[..., None] * table[:, 10:].reshape(-1, 3, 3)
     return Points(
-        rows[:, :2], rows[:, 2:5], rows[:, 9], friction, friction + sense * rows[:, 9:10] * rows[:, 6:9]
+        table[:, 0],
+        table[:, 1:3],
+        table[:, 3:6],
+        table[:, 7],
+        forces[:, 1] + forces[:, 2],
+        forces.sum(axis=1),
     )
 
 

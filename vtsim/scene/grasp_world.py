@@ -1,4 +1,4 @@
-"""One object on a table under the gripper. Bullet moves the bodies; the gels tell it how stiff and how grippy."""
+"""One object under the gripper. Bullet moves the bodies; the gels tell it how stiff and how grippy."""
 
 import math
 from dataclasses import dataclass
@@ -21,6 +21,9 @@ GEL_RESOLUTION = 20  # cells along a pad
 SLIP_SPEED, SLIP_SPIN = 0.001, math.radians(4)  # m/s and rad/s at the pads, from which a frame counts as slip
 _CLEARANCE = 0.001  # m from each pad to the object at the start
 _TABLE_FRICTION = 0.4
+# Bullet keeps old contact points beside a new one unless they are within this threshold, and they make
+# a pad chatter. The setting is shared by every client in the process, so it is put back after each tick.
+_ONE_POINT, _BULLET_DEFAULT = 2.0, 0.02
 _ON_TABLE, _ON_PADS = 1, 2  # collision groups
 
 
@@ -83,18 +86,20 @@ class GraspWorld:
             enableFileCaching=0,
             contactSlop=0.0,
         )
-        slab = client.createCollisionShape(pybullet.GEOM_BOX, halfExtents=(0.5, 0.5, 0.05))
-        table = client.createMultiBody(0, slab, basePosition=(0, 0, -0.05 - HULL_MARGIN))
+        plane = client.createCollisionShape(pybullet.GEOM_PLANE)
+        table = client.createMultiBody(0, plane, basePosition=(0, 0, -HULL_MARGIN))
         client.changeDynamics(table, -1, lateralFriction=_TABLE_FRICTION)
         client.setCollisionFilterGroupMask(table, -1, _ON_TABLE, _ON_TABLE)
 
         self.grasp = grasp
         self.body = self._add_object(grasp)
+        client.performCollisionDetection()  # the table's contact keeps the default threshold, and many points
         self._origin = np.array(site[:3])
         self.robot = load_gripper(client, site[:3], sensor.size, sensor.gel.dome_radius)
         client.changeDynamics(self.robot, -1, linearDamping=0, angularDamping=0)
         for link in PADS:
             client.setCollisionFilterGroupMask(self.robot, link, _ON_PADS, _ON_PADS)
+            # No friction anchor: an anchored point ignores new stiffness and spinning friction.
             client.changeDynamics(
                 self.robot, link, lateralFriction=grasp.friction, contactStiffness=3e3, contactDamping=30
             )
@@ -118,10 +123,14 @@ class GraspWorld:
     def tick(self) -> None:
         arm, gripper, step = self.arm, self.gripper, self.client.stepSimulation
         arm.start_tick()
-        for _ in range(self._substeps):
-            arm.drive(self._step)
-            gripper.drive_pads(arm.acceleration)
-            step()
+        self.client.setPhysicsEngineParameter(contactBreakingThreshold=_ONE_POINT)
+        try:
+            for _ in range(self._substeps):
+                arm.drive(self._step)
+                gripper.drive_pads(arm.acceleration)
+                step()
+        finally:
+            self.client.setPhysicsEngineParameter(contactBreakingThreshold=_BULLET_DEFAULT)
         self.state = self._couple()
 
     def _add_object(self, grasp: Grasp) -> int:

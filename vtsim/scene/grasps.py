@@ -13,8 +13,9 @@ STEP = 0.001  # m, the maps' resolution
 MAX_WIDTH, MIN_WIDTH = 0.1, 0.002  # m
 MIN_HEIGHT = 0.011  # m: lower, the fingertips would meet the table
 MAX_SINK = 0.045  # m below the object's top
-_PAD = (19, 15)  # steps along z and y of a typical pad
+_PAD = (21, 15)  # steps along z and y of a typical pad
 _DOME_RADIUS = 0.06  # m
+_SQUEEZE = 0.0008  # m of dent in a firm grip
 _FINGER_RECESS = 0.004  # m by which a finger stands back from its pad
 
 
@@ -74,14 +75,21 @@ class Silhouette:
         """About x, y and z, for each kilogram (m^2)."""
         return self._moments[1].sum() - self._moments[1]
 
-    def reachable(self) -> np.ndarray:
-        """`faces` with the hollows filled that no pad can enter."""
-        return _pad_filter(_pad_filter(self.faces, erode=True), erode=False)
+    @cached_property
+    def _stops(self) -> np.ndarray:
+        """Where each pad's apex is when the pad first touches."""
+        return _pad_filter(self.faces, erode=True)
+
+    def swept(self, site: Site) -> np.ndarray:
+        """Like `faces`: how far the pads get, from `site` upwards. -EMPTY where they never pass."""
+        on_path = (self.z > site.z - 0.0015)[:, None] & (np.abs(self.y - site.y) < 0.0025)
+        reach = _pad_filter(np.where(on_path, self._stops, np.float32(-EMPTY)), erode=False)
+        return np.where(reach < -1, np.float32(-EMPTY), np.minimum(reach + _SQUEEZE, self.faces))
 
     @cached_property
     def sites(self) -> np.ndarray:
-        """(n, 4), as `Site`: where the pads meet the object squarely and opposite each other."""
-        stops = _pad_filter(self.faces, erode=True)
+        """(n, 5), a `Site` and its slope: where the pads meet the object squarely and opposite each other."""
+        stops = self._stops
         width = -stops.sum(axis=0)
         slopes = np.array(np.gradient(stops, STEP, axis=(1, 2)))  # of the contact's normal
         slope = np.hypot(*slopes).max(axis=0)
@@ -102,11 +110,13 @@ class Silhouette:
         squarest = slope[usable].min(initial=np.inf)
         rows, columns = np.nonzero(usable & (slope < min(squarest + 0.04, 0.2)))
         middle = (stops[0, rows, columns] - stops[1, rows, columns]) / 2
-        return np.column_stack([middle, self.y[columns], self.z[rows], width[rows, columns]]).astype(
-            np.float32
-        )
+        return np.column_stack(
+            [middle, self.y[columns], self.z[rows], width[rows, columns], slope[rows, columns]]
+        ).astype(np.float32)
 
-    def site_near(self, y: float, z: float) -> Site:
+    def site_near(self, y: float, z: float, squarest: bool = False) -> Site:
         """The usable site nearest to a wish. A miss in y counts most: it is a lever for the weight."""
-        miss = 4 * np.abs(self.sites[:, 1] - y) + np.abs(self.sites[:, 2] - z)
-        return Site(*self.sites[miss.argmin()].tolist())
+        miss = (
+            4 * np.abs(self.sites[:, 1] - y) + np.abs(self.sites[:, 2] - z) + 2 * squarest * self.sites[:, 4]
+        )
+        return Site(*self.sites[miss.argmin(), :4].tolist())

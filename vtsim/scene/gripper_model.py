@@ -28,7 +28,7 @@ def _fitted(size: tuple[float, float], dome_radius: float) -> dict[str, str]:
     """The files of a gripper whose pads have this `size` (height, width)."""
     # Bullet inflates the pad and the object by a margin each, so the pad is drawn in by both.
     inset = 2 * HULL_MARGIN
-    half = np.maximum(np.array(size[::-1]) / 2 - inset / 2, inset / 2)
+    half = np.maximum(np.array(size[::-1]) / 2 - inset, inset / 2)
     spokes = np.exp(2j * np.pi * np.arange(8) / 8)
     rings = np.outer([0.08, 0.2, 0.38, 0.62, 1.0, 2.0], spokes).ravel()
     x, y = (

@@ -9,7 +9,7 @@ from scipy.spatial import ConvexHull
 from vtsim.render.raster import EMPTY
 from vtsim.scene.grasps import Silhouette, Site
 
-TOLERANCE = 2e-4  # m by which a piece may stand proud of what a pad can reach
+TOLERANCE = 1e-4  # m by which a piece may stand proud of what a pad can reach
 MAX_PIECES = 10
 _EMPHASIS = 30  # x is stretched by this, so that a hull spends its corners on the sides that face the pads
 
@@ -25,8 +25,7 @@ class _Piece(NamedTuple):
 def convex_pieces(silhouette: Silhouette, site: Site) -> list[np.ndarray]:
     """Corners of pieces around `site`, cut along the worst hollow until none is left on the pads' way up."""
     y, z, faces = silhouette.y, silhouette.z, silhouette.faces
-    allowed = silhouette.reachable()
-    allowed[:, :, np.abs(y - site.y) > 0.009] = allowed[:, z < site.z - 0.011] = -EMPTY
+    allowed = silhouette.swept(site)
 
     def piece(rows: slice, columns: slice) -> _Piece:
         window = faces[:, rows, columns]
@@ -42,7 +41,8 @@ def convex_pieces(silhouette: Silhouette, site: Site) -> list[np.ndarray]:
         # Each plane bounds x from one side, at every place.
         planes = hull.equations.astype(np.float32)
         normal_x = np.where(np.abs(planes[:, :1]) < 1e-6, 1e-6, planes[:, :1]) * _EMPHASIS
-        bounds = -planes[:, 1:] / normal_x @ np.float32([y[columns][column], z[rows][row], np.ones(len(row))])
+        places = np.array([y[columns][column], z[rows][row], np.ones(len(row))], np.float32)
+        bounds = -planes[:, 1:] / normal_x @ places
         left = bounds[normal_x[:, 0] < 0].max(axis=0, initial=-EMPTY)
         right = bounds[normal_x[:, 0] > 0].min(axis=0, initial=EMPTY)
         proud = (allowed[:, rows, columns][:, row, column] - [left, -right]).max(axis=0)

@@ -19,7 +19,7 @@ from vtsim.scene.objects import RigidObject
 
 SUFFIXES = (".obj", ".stl", ".ply", ".glb")
 MAX_BYTES, MAX_TRIANGLES = 200 << 20, 2_000_000
-SMALLEST, LARGEST = 0.008, 0.4  # m across; outside this, a mesh is taken to be in other units
+SMALLEST, LARGEST = 0.015, 0.4  # m across; outside this, a mesh is taken to be in other units
 RESCALED_TO = 0.06  # m
 _CAMERA_TRIANGLES = 2500
 _DENSITY = 600  # kg/m^3
@@ -140,7 +140,7 @@ def _resting_directions(hull: ConvexHull, y_up: bool) -> Iterator[np.ndarray]:
 
 
 def _graspable_pose(patch: Patch, hull: ConvexHull, y_up: bool) -> np.ndarray | None:
-    """The first resting pose with a grasp; turned so that one is near the centroid, and the sides are square."""
+    """The first resting pose with a grasp; turned so that one is near the centroid, on square sides."""
     rough = _decimated(patch, 20_000)
     corners = hull.points[hull.vertices]
     for down in _resting_directions(hull, y_up):

@@ -3,6 +3,15 @@
 from vtsim.tactile.gel import Gel
 from vtsim.tactile.pads import GelPads
 from vtsim.tactile.profile import Profile, load_profile, shipped_profiles
-from vtsim.tactile.sensor import Contact, TactileSensor
+from vtsim.tactile.sensor import Contact, TactileSensor, mesh_surface
 
-__all__ = ["Contact", "Gel", "GelPads", "Profile", "TactileSensor", "load_profile", "shipped_profiles"]
+__all__ = [
+    "Contact",
+    "Gel",
+    "GelPads",
+    "Profile",
+    "TactileSensor",
+    "load_profile",
+    "mesh_surface",
+    "shipped_profiles",
+]

@@ -1,7 +1,7 @@
 """The contact solver's memory layout, and the influence product over it.
 
-`cells` is (gels, slots, rows * stride) with stride = 2 * columns - 1. The padding makes the offset between two
-cells the difference of their flat indices, so a product is one long dot product that the compiler vectorises.
+`cells` is (gels, slots, rows * stride) with stride = 2 * columns - 1. The padding makes the offset between
+two cells the difference of their flat indices, so a product is one long dot product, which vectorises.
 """
 
 from typing import Any

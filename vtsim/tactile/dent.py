@@ -1,9 +1,9 @@
 """The gel's dent at image resolution.
 
-The contact solver's coarse displacement, less how far pressure pushes gel into grooves, is a smooth floor. The
-dent is the greater of that floor and the object's own shape, blurred by the gel's skin.
+The contact solver's coarse displacement, less how far pressure pushes gel into grooves, is a smooth floor.
+The dent is the greater of that floor and the object's own shape, blurred by the gel's skin.
 
-Pixel loops fill a short local strip and then copy it out. Taichi vectorises a loop only if it writes no array.
+Pixel loops fill a short local strip and copy it out: Taichi vectorises a loop only if it writes no array.
 """
 
 import math

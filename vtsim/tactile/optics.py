@@ -102,7 +102,7 @@ def _shade(  # type: ignore[no-untyped-def]
 
 
 class Optics:
-    """A profile's light, tabulated for an image of `shape` that shows the central `size` (m) of the sensor."""
+    """A profile's light, tabulated for an image of `shape` of the central `size` (m) of the sensor."""
 
     def __init__(self, profile: Profile, size: tuple[float, float], shape: tuple[int, int]) -> None:
         self._profile = profile

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vtsim.compute import Floats, outer_loop, ti
-from vtsim.render.raster import interpolate, orthographic, rasterise, sample_tile
 from vtsim.render.patterns import relief_tiles
+from vtsim.render.raster import interpolate, orthographic, rasterise, sample_tile
 from vtsim.render.surface import MATERIAL, RELIEF, RELIEF_DEPTH, RELIEF_TEXELS, UV, Surface
 from vtsim.tactile.dent import floor_of
 from vtsim.tactile.layer import GelLayer, cell_centres

@@ -28,7 +28,7 @@ _PRESS_CELLS = 300  # in contact, which puts Hertz's figures within 2%
 
 @dataclass(frozen=True, eq=False)
 class Contact:
-    """The result of a press, in the sensor's frame. The solver's grid covers the whole image."""
+    """A gel under load, in the sensor's frame. The solver's grid covers the whole image."""
 
     image: np.ndarray  # (H, W, 3) uint8
     depth: np.ndarray  # (H, W), m: the gel's dent
@@ -38,6 +38,24 @@ class Contact:
     shear: np.ndarray  # (rows, columns, 2), Pa on the gel
     stick: np.ndarray  # (rows, columns), in contact and below the friction limit
     cell_area: float  # m^2
+
+    @classmethod
+    def of(cls, pads: GelPads) -> "Contact":
+        """Of the first gel, as it stands."""
+        (image,), (dents,) = pads.look(1)
+        layer, indentation = pads.layer, float(pads.patches["indentation"][0])
+        tractions = layer.pressure[0], layer.shear[0], layer.stick[0]
+        return cls(image, dents, pads.marker_shifts()[0], indentation, *tractions, layer.cell_area)
+
+
+def mesh_surface(mesh: Any) -> Surface:
+    """A trimesh mesh in metres, checked and packed for `GelPads`."""
+    corners = np.asarray(getattr(mesh, "triangles", ()))
+    if not corners.size or not np.isfinite(corners).all():
+        raise InputError("the mesh must be a trimesh mesh with triangles, and with finite vertices")
+    if (extent := np.ptp(corners, axis=(0, 1)).max()) > MAX_MESH_EXTENT:
+        raise InputError(f"the mesh is {extent:g} m across; if it is in millimetres, apply_scale(0.001)")
+    return Surface.of([Patch(corners)])
 
 
 class TactileSensor:
@@ -136,7 +154,7 @@ class TactileSensor:
             pads = GelPads(self, surface, resolution=resolution)
             pads.patches["normal_force"], pads.patches["friction"] = fz, friction
             pads.step(pose)
-            needed = resolution * math.sqrt(_PRESS_CELLS / max(np.count_nonzero(pads.layer.pressure), 1))
+            needed = resolution * math.sqrt(_PRESS_CELLS / max(int(np.count_nonzero(pads.layer.pressure)), 1))
             enough = next((r for r in _PRESS_RESOLUTIONS if r >= needed), _PRESS_RESOLUTIONS[-1])
             if enough <= resolution:
                 break
@@ -149,18 +167,7 @@ class TactileSensor:
         if fx or fy or torque:
             pads.patches["load"] = fx, fy, torque
             pads.step(pose)
-        images, dents = pads.look()
-        layer = pads.layer
-        return Contact(
-            images[0],
-            dents[0],
-            pads.marker_shifts()[0],
-            indentation,
-            layer.pressure[0],
-            layer.shear[0],
-            layer.stick[0],
-            layer.cell_area,
-        )
+        return Contact.of(pads)
 
     def marker_shifts(self, layer: GelLayer) -> np.ndarray:
         """(B, M, 2), m."""
@@ -201,14 +208,9 @@ class TactileSensor:
 
     def _lowered(self, mesh: Any) -> tuple[Surface, np.ndarray]:
         """The mesh, and its pose (1, 4, 4) when its lowest point over the gel is level with the apex."""
-        corners = np.asarray(getattr(mesh, "triangles", ()))
-        if not corners.size or not np.isfinite(corners).all():
-            raise InputError("press needs a trimesh mesh with triangles, and with finite vertices")
-        if (extent := np.ptp(corners, axis=(0, 1)).max()) > MAX_MESH_EXTENT:
-            raise InputError(f"the mesh is {extent:g} m across; if it is in millimetres, apply_scale(0.001)")
-        surface = Surface.of([Patch(corners - (0, 0, corners[..., 2].min()))])
+        surface = mesh_surface(mesh)
         view = orthographic(self.size, (192, 192))[None, None]
-        lowest = rasterise(surface, view, (192, 192), -1.0, EMPTY).depth.min()
+        lowest = rasterise(surface, view, (192, 192), -EMPTY, EMPTY).depth.min()
         if lowest == EMPTY:
             raise InputError(
                 f"no part of the mesh is over the gel, which spans {self.size[1] * 1e3:.1f} by "

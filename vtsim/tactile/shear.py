@@ -1,7 +1,7 @@
 """Tangential contact: shear traction with history, capped by friction.
 
-A motion or load is (x, y, spin) about the patch's centre of pressure. Spin is scaled by the patch's radius, so
-that all three are lengths, or forces. `patch` is (centre x, centre y, radius).
+A motion or load is (x, y, spin) about the patch's centre of pressure. Spin is scaled by the patch's radius,
+so that all three are lengths, or forces. `patch` is (centre x, centre y, radius).
 """
 
 from typing import Any
@@ -102,7 +102,7 @@ def solve_shear(
     by_motion: int,
     tolerance: float,
 ) -> None:
-    """Update FORCE_X, FORCE_Y and SLIPPED. `drive` is the load, or else the object's motion since last time."""
+    """Update FORCE_X, FORCE_Y and SLIPPED. `drive` is the load, or else the object's latest motion."""
     count, capacity = 0, 0.0
     for cell in range(cells.shape[2]):
         limit = friction * cells[gel, at.FORCE_Z, cell]

@@ -53,12 +53,11 @@ def gather_objects(
     found = _mesh_names(root)
     for name in names:
         check_choice("mesh", name, found)
+    wanted = sorted(set(names)) or found
     used: dict[str, Any] = {}
     skipped: dict[str, str] = {}
     shapes: dict[int, str] = {}
-    for name in tqdm(
-        sorted(set(names)) or found, "Reading meshes", leave=False, delay=2, disable=not progress
-    ):
+    for name in tqdm(wanted, "Reading meshes", leave=False, disable=not progress or len(wanted) < 50):
         try:
             mesh = load_mesh(root / name)
             if (twin := shapes.setdefault(mesh.fingerprint, name)) != name:

@@ -1,7 +1,7 @@
 """Labelled visuo-tactile slip episodes. Episode i depends on the config, the seed and i alone."""
 
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
@@ -50,7 +50,7 @@ class SlipRecorder:
         self.recipe, self.config = recipe, recipe.config
         self.world = GraspWorld(self.config.rate, self.config.sensors)
         self.model = TactileSensor(recipe.profile, self.config.tactile_size, self.config.markers)
-        self.seconds: Counter[str] = Counter()  # by stage
+        self.seconds: dict[str, float] = defaultdict(float)  # by stage
 
     @cached_property
     def _split_of(self) -> dict[str, str]:

@@ -54,7 +54,7 @@ class SlipConfig:
         size = self.frames * (touch + self.camera_size[0] * self.camera_size[1] * (3 + 5 * self.camera_depth))
         if size > MAX_EPISODE_BYTES:
             raise InputError(
-                f"an episode would hold {size >> 20} MB of images, over the limit of {MAX_EPISODE_BYTES >> 20} MB; "
+                f"an episode would hold {size >> 20} MB of images, over {MAX_EPISODE_BYTES >> 20} MB; "
                 "use fewer or smaller frames"
             )
         return size

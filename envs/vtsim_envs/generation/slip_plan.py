@@ -15,7 +15,7 @@ from vtsim_envs.generation.slip_config import SlipConfig
 from vtsim_envs.procedures.lift import Lift, LiftProcedure
 from vtsim_envs.slip_labels import SlipMeter
 
-# How the gripper acts once it has closed, and how often. Loosening makes slip start late; tightening stops it.
+# How the gripper acts once it has closed, and how often. Loosening starts slip late; tightening stops it.
 CONTROLS = {"width": 0.45, "force": 0.25, "loosening": 0.15, "tightening": 0.15}
 _FINAL_FORCE = {"loosening": 0.35, "tightening": 3.5}  # over the first
 _CLOSING_TIME, _CHANGE_TIME = 0.35, 0.12  # s

@@ -22,7 +22,7 @@ class Lift:
 
 
 class LiftProcedure:
-    """Holds the arm still for `delay` ticks, then lifts. The caller commands the gripper before each `advance`."""
+    """Holds the arm still for `delay` ticks, then lifts. Command the gripper before each `advance`."""
 
     def __init__(self, rig: GraspRig, lift: Lift, delay: int) -> None:
         self._rig, self._lift, self._start = rig, lift, rig.arm.position

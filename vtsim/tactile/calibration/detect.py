@@ -43,8 +43,8 @@ def without_markers(frame: np.ndarray) -> np.ndarray:
 def find_circles(frames: np.ndarray, untouched: np.ndarray | None, ball_pixels: float) -> np.ndarray:
     """(N, 3): column, row and radius in pixels; zeros where a frame shows no press.
 
-    Around a ball's centre the colour goes once round a wheel, and most strongly at the contact's rim, where the
-    gel is steepest.
+    Around a ball's centre the colour goes once round a wheel, and most strongly at the contact's rim,
+    where the gel is steepest.
     """
     scale = min(_BALL_PIXELS / ball_pixels, 1.0)
     stack = frames if untouched is None else [*frames, untouched]

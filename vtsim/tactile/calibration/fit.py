@@ -44,7 +44,7 @@ _SEARCH = {
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """A profile, and the constants that turn a contact circle into the ball's depth, which no one recorded."""
+    """A profile, and the constants that turn a contact circle into the ball's unrecorded depth."""
 
     profile: Profile
     ball_radius: float  # m
@@ -130,9 +130,9 @@ class _Model:
         rows, columns = grid_shape(samples.size, shadows.RESOLUTION)
         dome = self.calibration.profile.gel.dome_radius
         cast = shadows.cast_shadows(
-            self.dent, np.float32(lights), (rows, columns), samples.size[1] / columns, dome
+            self.dent, lights.astype(np.float32), (rows, columns), samples.size[1] / columns, dome
         )
-        x, y = np.float32((samples.x + 0.5) * columns - 0.5), np.float32((samples.y + 0.5) * rows - 0.5)
+        x, y = np.array([(samples.x + 0.5) * columns - 0.5, (samples.y + 0.5) * rows - 0.5], np.float32)
         blocked = [
             [
                 cv2.remap(one, x[k, None], y[k, None], cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)[0]
