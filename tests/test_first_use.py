@@ -13,11 +13,12 @@ ROOT = Path(__file__).parents[1]
 
 
 def test_the_wheel_runs_the_demo_outside_the_checkout_without_torch(python, tmp_path):
-    """The wheel's own files and the installed libraries, with the checkout and torch out of reach."""
+    """The wheel's own files and the installed libraries, with the checkout out of reach."""
     python("-m", "pip", "install", "--no-deps", "--no-build-isolation", "--target", tmp_path / "site", ROOT)
     paths = [str(tmp_path / "site"), sysconfig.get_path("purelib")]
     code = (
-        f"import sys; sys.path += {paths!r}; sys.modules['torch'] = None; from vtsim.cli import main; main()"
+        f"import sys; sys.path += {paths!r}; from vtsim.cli import main;"
+        "main(standalone_mode=False); assert 'torch' not in sys.modules"
     )
     results = json.loads(python("-S", "-c", code, "demo", "--json", cwd=tmp_path).stdout)
     assert results["episodes"] == 16

@@ -62,13 +62,13 @@ def test_relief_moves_with_the_markers_until_gross_slip():
         with gym.make("vtsim/SlipLift-v0", obs_mode="state", markers=False).unwrapped as env:
             env.reset(seed=0, options={"object": "block", "mass": 0.6, "friction": 0.6, "nominal": True})
             dents, markers = [], []
-            for _ in range(24):
+            for _ in range(21):
                 env.step(env.force_to_action(ratio * 0.6 * G / 1.2))
-                dent = env.world.touch.frame()[1][0, 60:180, 100:220]
-                dents.append(1e5 * (dent - cv2.GaussianBlur(dent, (0, 0), 6)))
+                dent = env.world.touch.frame()[1][0]
+                dents.append(1e5 * (dent - cv2.GaussianBlur(dent, (0, 0), 4)))
                 markers.append(env.world.pads.marker_shifts()[0, :, 0].max())
-            steps = [cv2.phaseCorrelate(a, b)[0][0] for a, b in zip(dents[10:], dents[11:], strict=False)]
-            return sum(steps) * env.world.pads.sensor.pixel_size, markers[-1] - markers[10]
+            match = cv2.matchTemplate(dents[-1][90:150], dents[10][90:150, 100:160], cv2.TM_CCOEFF_NORMED)
+            return (match.argmax() - 100) * env.world.pads.sensor.pixel_size, markers[-1] - markers[10]
 
     relief, markers = relief_shift(1.5)
     assert relief == pytest.approx(markers, abs=1.5e-4)

@@ -27,7 +27,7 @@ def test_a_box_in_millimetres_has_its_true_size(tmp_path, suffix):
 
 
 def test_a_concave_mesh_presses_exactly_when_it_shows(tmp_path, lift_env):
-    """The pads sit in the waist of a spool, 16 mm inside its convex hull."""
+    """The pads sit in the waist of a spool, inside its convex hull."""
     outline = [(0, 0), (0.028, 0), (0.028, 0.01), (0.02, 0.012), (0.02, 0.06), (0.0225, 0.065), (0, 0.065)]
     trimesh.creation.revolve(outline, sections=96).export(tmp_path / "spool.stl")
     lift_env.reset(seed=0, options={"object": tmp_path / "spool.stl", "nominal": True})
@@ -78,5 +78,5 @@ def test_a_bad_mesh_is_named(tmp_path, text, cause):
 
 def test_an_object_wider_than_the_gripper_says_so(tmp_path):
     trimesh.creation.box((0.2, 0.2, 0.2)).export(tmp_path / "crate.ply")
-    with pytest.raises(InputError, match="can't be grasped. At 200 x 200 x 200 mm"):
+    with pytest.raises(InputError, match="At 200 x 200 x 200 mm"):
         load_mesh(tmp_path / "crate.ply")

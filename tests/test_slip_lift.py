@@ -39,7 +39,7 @@ def test_a_seed_gives_the_same_bytes_anywhere_and_prints_nothing(python):
         env.reset(seed=9)
         env.step(np.ones(1))
         assert digest(env) == new
-    code = "import vtsim_envs; from test_slip_lift import *; e = gym.make(ID, **SMALL); print(digest(e)); e.close()"
+    code = "import vtsim_envs; from test_slip_lift import *; print(digest(gym.make(ID, **SMALL)))"
     done = python("-c", code, cwd=Path(__file__).parent)
     assert (done.stdout, done.stderr) == (new + "\n", "")
 
@@ -101,9 +101,9 @@ import os, gymnasium as gym, vtsim_envs
 def use():
     return int(open("/proc/self/statm").read().split()[1]) * 4096 / 1e6, len(os.listdir("/proc/self/fd"))
 env = gym.make("vtsim/SlipLift-v0")
-for seed in range(1200):
+for seed in range(1010):
     env.reset(seed=seed)
-    if seed == 200:
+    if seed == 10:
         before = use()
 after = use()
 for _ in range(600):

@@ -23,6 +23,14 @@ class Client:
     def __init__(self, id: int | None = None) -> None:
         self.id = pybullet.connect(pybullet.DIRECT) if id is None else id
         self.close = weakref.finalize(self, pybullet.disconnect, self.id) if id is None else lambda: None
+        self._rows: list[list[float]] = []
+
+    def convex_shape(self, corners: np.ndarray) -> int:
+        """PyBullet never lets go of the rows that it is given, so it gets the same ones each time."""
+        self._rows += [[] for _ in range(len(corners) - len(self._rows))]
+        for row, corner in zip(self._rows, corners.tolist(), strict=False):
+            row[:] = corner
+        return int(self.createCollisionShape(pybullet.GEOM_MESH, vertices=self._rows[: len(corners)]))
 
     def __getattr__(self, name: str) -> Any:
         bound = partial(getattr(pybullet, name), physicsClientId=self.id)

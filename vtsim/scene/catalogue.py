@@ -238,7 +238,7 @@ _FAMILIES: dict[str, tuple[Callable[[_Maker], list[Patch]], float, float]] = {
 NAMES = tuple(f"{family}-{k}" if k > 1 else family for family in _FAMILIES for k in range(1, VARIANTS + 1))
 
 
-@lru_cache(maxsize=48)
+@lru_cache(maxsize=16)
 def catalogue_object(name: str) -> RigidObject:
     if name not in NAMES:
         raise InputError(

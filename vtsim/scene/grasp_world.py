@@ -136,20 +136,16 @@ class GraspWorld:
     def _add_object(self, grasp: Grasp) -> int:
         """Its hull meets the table. Its pieces, which follow its hollows, meet the pads."""
         client, centre = self.client, np.array(grasp.centre_of_mass)
-
-        def shape(corners: np.ndarray) -> int:
-            return int(client.createCollisionShape(pybullet.GEOM_MESH, vertices=(corners - centre).tolist()))
-
         # A small flat under the centre of mass keeps round things from rolling off before they are gripped.
         flat = centre * (1, 1, 0) + 0.002 * np.array([(1, 1, 0), (1, -1, 0), (-1, 1, 0), (-1, -1, 0)])
         self._outline = np.vstack([grasp.object.hull, flat])
-        pieces = [shape(corners) for corners in convex_pieces(grasp.object.silhouette, grasp.site)]
+        pieces = [client.convex_shape(piece - centre) for piece in convex_pieces(grasp.object.silhouette, grasp.site)]
         count = len(pieces)
         turn = pybullet.getQuaternionFromEuler((0, 0, grasp.yaw))
         pivot = np.array(grasp.site[:3])
         body = client.createMultiBody(
             grasp.mass,
-            shape(self._outline),
+            client.convex_shape(self._outline - centre),
             basePosition=pivot + pose_matrix(pivot, turn)[:3, :3] @ (centre - pivot),
             baseOrientation=turn,
             linkMasses=[0] * count,
