@@ -139,7 +139,10 @@ class GraspWorld:
         # A small flat under the centre of mass keeps round things from rolling off before they are gripped.
         flat = centre * (1, 1, 0) + 0.002 * np.array([(1, 1, 0), (1, -1, 0), (-1, 1, 0), (-1, -1, 0)])
         self._outline = np.vstack([grasp.object.hull, flat])
-        pieces = [client.convex_shape(piece - centre) for piece in convex_pieces(grasp.object.silhouette, grasp.site)]
+        pieces = [
+            client.convex_shape(piece - centre)
+            for piece in convex_pieces(grasp.object.silhouette, grasp.site)
+        ]
         count = len(pieces)
         turn = pybullet.getQuaternionFromEuler((0, 0, grasp.yaw))
         pivot = np.array(grasp.site[:3])
