@@ -48,8 +48,14 @@ def test_labels_agree_with_the_poses(folder):
         gripped = np.linalg.inv(poses[0]) @ (*hand[0], 1)
         shift = np.linalg.norm((poses @ gripped)[:, :3] - hand, axis=1).max()
         cosines = (np.einsum("tij,ij->t", poses[:, :3, :3], poses[0, :3, :3]) - 1) / 2
-        turn = np.degrees(np.arccos(min(cosines.min(), 1)))
-        assert (shift < 0.002 and turn < 2.05) if episode["stable"] else (shift > 0.0004 or turn > 1.95)
+        turn, twist = (
+            np.arccos(np.minimum(cosines, 1)),
+            np.abs(episode["gel_twist"] - episode["gel_twist"][0]),
+        )
+        if episode["stable"]:
+            assert shift < 0.002 and np.degrees(turn - twist).max() < 2.05
+        else:
+            assert shift > 0.0004 or np.degrees(turn + twist).max() > 1.95
         assert episode["stable"] or episode["slip"].any()
 
 

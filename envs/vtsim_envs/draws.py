@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from vtsim.errors import check_count, check_range
+from vtsim.ripple import Ripple
 from vtsim.scene.catalogue import NAMES, catalogue_object
 from vtsim.scene.grasp_world import Grasp
 from vtsim.scene.meshes import load_mesh
@@ -45,7 +46,8 @@ def draw_grasp(
     site = body.silhouette.site_near(
         centre[1] + (lever if offset is None else offset), body.silhouette.top - sink
     )
-    return Grasp(body, site, mass, friction, (centre[0], centre[1], centre[2]), yaw)
+    patchiness = Ripple.drawn(rng, rng.uniform(0.02, 0.1), 0.005, 0.05)
+    return Grasp(body, site, mass, friction, (centre[0], centre[1], centre[2]), yaw, patchiness)
 
 
 @dataclass(frozen=True)

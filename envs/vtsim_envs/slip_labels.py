@@ -9,6 +9,12 @@ from vtsim.scene.grasp_world import GraspState
 STABLE_SHIFT, STABLE_TURN = 0.0005, math.radians(2)  # m and rad against the pads
 
 
+def _in_pads(state: GraspState) -> np.ndarray:
+    """The object's rotation, less the gels' twist."""
+    cos, sin = math.cos(state.twist), math.sin(state.twist)
+    return np.array([(1, 0, 0), (0, cos, sin), (0, -sin, cos)]) @ state.object_pose[:3, :3]
+
+
 class SlipMeter:
     """The object's motion against the pads since `start`. The gel's elastic give is not slip."""
 
@@ -22,7 +28,7 @@ class SlipMeter:
     def update(self, state: GraspState) -> None:
         self.motion = self.motion + state.sliding
         self.distance = state.slip_distance - self._start.slip_distance
-        trace = float(np.vdot(state.object_pose[:3, :3], self._start.object_pose[:3, :3]))
+        trace = float(np.vdot(_in_pads(state), _in_pads(self._start)))
         self.turn = math.acos(min(max((trace - 1) / 2, -1.0), 1.0))
         self.largest_shift = max(self.largest_shift, math.hypot(*self.motion[:2]))
         self.largest_turn = max(self.largest_turn, self.turn)

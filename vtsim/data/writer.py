@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import h5py
 import numpy as np
 from filelock import FileLock, Timeout
+from isal import isal_zlib
 
 from vtsim.data import layout
 from vtsim.data.layout import Manifest
@@ -95,11 +96,12 @@ def _write_episode(group: h5py.Group, recording: Recording) -> None:
     for name, (array, unit) in recording.arrays.items():
         if array.dtype.kind == "f" and not np.isfinite(array).all():
             raise FloatingPointError(f"{name} of {group.name} diverged, so the episode was not stored")
-        if array.nbytes < 1 << 16:
+        if array.nbytes < 1 << 16 or array[0].nbytes < 1 << 10:
             stored = group.create_dataset(name, data=array)
         else:  # a chunk a frame, so that a window costs only its own frames
             chunks = (1, *array.shape[1:])
-            stored = group.create_dataset(
-                name, data=array, chunks=chunks, compression="gzip", compression_opts=1
-            )
+            stored = group.create_dataset(name, array.shape, array.dtype, chunks=chunks, compression="gzip")
+            for index, frame in enumerate(array):  # ISA-L deflates several times faster than HDF5's own zlib
+                place = (index,) + (0,) * frame.ndim
+                stored.id.write_direct_chunk(place, isal_zlib.compress(frame.tobytes(), 1))
         stored.attrs["unit"] = unit

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from vtsim.errors import check_count, check_range
+from vtsim.ripple import FLAT, Ripple
 from vtsim.scene.bullet import GRAVITY, HULL_MARGIN, Client, pose_matrix, pybullet
-from vtsim.scene.contacts import Points, loaded_points, surface_motion
+from vtsim.scene.contacts import loaded_points, surface_motion
 from vtsim.scene.grasps import Site
 from vtsim.scene.gripper import STROKE, SimulatedArm, SimulatedGripper
-from vtsim.scene.gripper_model import FINGERS, LIFT, PADS, SENSOR_AXES, load_gripper
+from vtsim.scene.gripper_model import FINGERS, GIVES, LIFT, PADS, SENSOR_AXES, load_gripper
 from vtsim.scene.hulls import convex_pieces
 from vtsim.scene.objects import RigidObject
 from vtsim.scene.views import Appearance, HandCamera, TouchCamera
@@ -25,6 +26,8 @@ _TABLE_FRICTION = 0.4
 # a pad chatter. The setting is shared by every client in the process, so it is put back after each tick.
 _ONE_POINT, _BULLET_DEFAULT = 2.0, 0.02
 _ON_TABLE, _ON_PADS = 1, 2  # collision groups
+_HANDED = np.array([1.0, -1.0])  # a turn about the hand's x, as each sensor sees it
+_TWIST_OVER_SHEAR = 2.0  # times the patch's radius squared: 1.4 on a thin gel, and 2.9 on a half-space
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +40,7 @@ class Grasp:
     friction: float  # between pad and object
     centre_of_mass: tuple[float, float, float]  # m, in the object's frame
     yaw: float = 0.0  # rad by which the object is turned from square with the pads
+    patchiness: Ripple = FLAT  # the share by which friction differs, against the metres slid
 
     def __post_init__(self) -> None:
         check_range("mass", self.mass, 0.005, 5, "kg")
@@ -54,6 +58,7 @@ class GraspState:
     sliding: np.ndarray  # (3,): m, m and rad slid in this tick, the pads' mean, in the left sensor's frame
     slip: bool
     slip_distance: float  # m, summed over ticks, counting spin at the patch's radius
+    twist: float  # rad about x by which the gels have given, without slip
     object_pose: np.ndarray  # (4, 4), in the world
     hand_position: np.ndarray  # (3,)
     finger_positions: np.ndarray  # (2,), m from the hand's middle
@@ -116,7 +121,7 @@ class GraspWorld:
         self._to_sensors = np.tile(np.eye(4), (2, 1, 1))
         self._to_sensors[:, :3, :3] = SENSOR_AXES.mT
         self._poses: np.ndarray | None = None
-        self._give = np.zeros(2)
+        self._sprung = [0.0] * 4
         self._slip_distance = 0.0
         self.state = self._couple()
 
@@ -138,7 +143,6 @@ class GraspWorld:
         client, centre = self.client, np.array(grasp.centre_of_mass)
         # A small flat under the centre of mass keeps round things from rolling off before they are gripped.
         flat = centre * (1, 1, 0) + 0.002 * np.array([(1, 1, 0), (1, -1, 0), (-1, 1, 0), (-1, -1, 0)])
-        self._outline = np.vstack([grasp.object.hull, flat])
         pieces = [
             client.convex_shape(piece - centre)
             for piece in convex_pieces(grasp.object.silhouette, grasp.site)
@@ -148,7 +152,7 @@ class GraspWorld:
         pivot = np.array(grasp.site[:3])
         body = client.createMultiBody(
             grasp.mass,
-            client.convex_shape(self._outline - centre),
+            client.convex_shape(np.vstack([grasp.object.hull, flat]) - centre),
             basePosition=pivot + pose_matrix(pivot, turn)[:3, :3] @ (centre - pivot),
             baseOrientation=turn,
             linkMasses=[0] * count,
@@ -173,49 +177,47 @@ class GraspWorld:
     def _couple(self) -> GraspState:
         """Load the gels as Bullet loads the pads, and give Bullet the patches that result."""
         client, patches = self.client, self.pads.patches
-        lift, left, right, *give = (
-            state[0] for state in client.getJointStates(self.robot, (LIFT, *FINGERS, *PADS))
+        lift, left, right, *sprung = (
+            state[0] for state in client.getJointStates(self.robot, (LIFT, *FINGERS, *GIVES, *PADS))
         )
         hand = self._origin + (0, 0, lift)
         apexes = hand + ((-left, 0, 0), (right, 0, 0))
         pose = pose_matrix(*client.getBasePositionAndOrientation(self.body))
-        centre_of_mass = pose[:3, 3].copy()
         pose[:3, 3] -= pose[:3, :3] @ self.grasp.centre_of_mass
         self._to_sensors[:, :3, 3] = -(apexes[:, None] @ SENSOR_AXES)[:, 0]
         poses = self._to_sensors @ pose
+
+        motion = surface_motion(poses if self._poses is None else self._poses, poses, patches["centre"])
+        give, turn = np.subtract(sprung, self._sprung).reshape(2, 2)
+        turn *= _HANDED
+        slid = motion + np.column_stack(
+            [give + turn * patches["centre"][:, 1], -turn * patches["centre"][:, 0], -turn]
+        )
+        self._poses, self._sprung = poses, sprung
+        sliding = (slid[0] + slid[1] * (1, -1, -1)) / 2
+        distance = float(np.hypot(np.hypot(slid[:, 0], slid[:, 1]), slid[:, 2] * patches["radius"]).mean())
+        slip = distance > SLIP_SPEED * self.period or abs(sliding[2]) > SLIP_SPIN * self.period
+        self._slip_distance += distance
 
         points = loaded_points(client, self.body)
         on_pad = (points.other[:, 0] == self.robot) & (points.other[:, 1] == np.array(PADS)[:, None])
         pressing = on_pad @ points.pressing
         force = ((on_pad @ points.force)[:, None] @ SENSOR_AXES)[:, 0]
         weights = on_pad * points.pressing / (pressing[:, None] + 1e-12)
-        offsets = points.position[:, 1:] - (weights @ points.position[:, 1:])[:, None]
-        own = (on_pad * (offsets[..., 0] * points.force[:, 2] - offsets[..., 1] * points.force[:, 1])).sum(
-            axis=1
-        )
-        total = self._torque_on_pads(points, pose, centre_of_mass, own.sum())
-        torque = total * pressing / (pressing.sum() + 1e-12) * (1, -1)
-
-        motion = surface_motion(poses if self._poses is None else self._poses, poses, patches["centre"])
-        slid = motion.copy()
-        slid[:, 0] += give - self._give
-        self._poses, self._give = poses, np.array(give)
-        sliding = (slid[0] + slid[1] * (1, -1, -1)) / 2
-        distance = float(np.hypot(np.hypot(slid[:, 0], slid[:, 1]), slid[:, 2] * patches["radius"]).mean())
-        slip = distance > SLIP_SPEED * self.period or abs(sliding[2]) > SLIP_SPIN * self.period
-        self._slip_distance += distance
+        middles = weights @ points.position[:, 1:]
+        torque = _HANDED * self.gripper.torques * (pressing > 0)
+        friction = self.grasp.friction * (1 + self.grasp.patchiness(self._slip_distance))
 
         patches["normal_force"] = pressing
         patches["load"][:, :2] = ((on_pad @ points.friction)[:, None] @ SENSOR_AXES)[:, 0, :2]
         patches["load"][:, 2] = torque
         patches["motion"], patches["sliding"] = motion, slip
         self.pads.step(poses, self.period, tolerance=2e-3)
+        patches["friction"] = friction
         # Points that lie apart resist spin by their own friction.
-        spreads = (weights * np.hypot(offsets[..., 0], offsets[..., 1])).sum(axis=1)
-        for pad, (count, spread) in enumerate(
-            zip(on_pad.sum(axis=1).tolist(), spreads.tolist(), strict=True)
-        ):
-            self._feed_back(pad, count, spread)
+        spreads = (weights * np.linalg.norm(points.position[:, 1:] - middles[:, None], axis=2)).sum(axis=1)
+        for pad, count in enumerate(on_pad.sum(axis=1).tolist()):
+            self._feed_back(pad, count, float(spreads[pad]), float(middles[pad, 0] - hand[1]))
         return GraspState(
             -force[:, 2],
             force[:, :2],
@@ -224,46 +226,25 @@ class GraspWorld:
             sliding,
             bool(slip),
             self._slip_distance,
+            (sprung[2] + sprung[3]) / 2,
             pose,
             hand,
             np.array([left, right]),
         )
 
-    def _torque_on_pads(
-        self, points: Points, pose: np.ndarray, centre_of_mass: np.ndarray, own: float
-    ) -> float:
-        """About x, in N m. Bullet reports no spinning friction, so it comes from the object's balance.
-
-        `own` is the moment of each pad's points about their middle.
-        """
-        lever = points.position - centre_of_mass
-        torque = own - float(lever[:, 1] @ points.force[:, 2] - lever[:, 2] @ points.force[:, 1])
-        on_table = points.other[:, 0] != self.robot
-        if on_table.any():
-            # Bullet shares moments between the table and the pads at random. A gel gives, and the table
-            # doesn't, so the table takes all that its footprint can.
-            corners = self._outline @ pose[1:3, :3].T + pose[1:3, 3]
-            footprint = corners[corners[:, 1] < corners[:, 1].min() + 1e-4, 0]
-            support = points.pressing[on_table]
-            torque -= support @ points.position[on_table, 1]
-            torque = min(
-                max(0.0, torque + support.sum() * footprint.min()), torque + support.sum() * footprint.max()
-            )
-        return torque
-
-    def _feed_back(self, pad: int, points: int, spread: float) -> None:
+    def _feed_back(self, pad: int, points: int, spread: float, lever: float) -> None:
         patch = self.pads.patches[pad]
         load, indentation = float(patch["normal_force"]), float(patch["indentation"])
         if indentation <= 0 or load < 1e-3:
             return
-        stiffness = load / indentation
-        friction = self.grasp.friction
-        arm = max(patch["spin_capacity"] / load - friction * spread, 0.1 * friction * patch["radius"])
+        stiffness, friction, radius = load / indentation, float(patch["friction"]), float(patch["radius"])
         self.client.changeDynamics(
             self.robot,
             PADS[pad],
             contactStiffness=stiffness / points,
             contactDamping=0.8 * math.sqrt(stiffness) / points,
-            spinningFriction=arm,
+            lateralFriction=friction,
+            spinningFriction=max(patch["spin_capacity"] / load - friction * spread, 0.1 * friction * radius),
         )
-        self.gripper.set_shear_stiffness(pad, 1 / float(patch["shear_compliance"]))
+        shear = 1 / float(patch["shear_compliance"])
+        self.gripper.set_springs(pad, shear, _TWIST_OVER_SHEAR * shear * radius**2, lever)

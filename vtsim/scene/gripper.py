@@ -4,15 +4,17 @@ import numpy as np
 
 from vtsim.errors import check_range
 from vtsim.scene.bullet import GRAVITY, Client, pybullet
-from vtsim.scene.gripper_model import FINGERS, LIFT, PAD_MASS, PADS
+from vtsim.scene.gripper_model import FINGERS, GIVES, LIFT, PAD_INERTIA, PAD_MASS, PADS
 
 MAX_FORCE = 40.0  # N a pad
 STROKE = 0.11  # m
 CLOSING_SPEED = 0.02  # m/s of each finger
+_TWIST_LAG = 0.06  # s: the twist's damping over its stiffness
+_SPRUNG = (*GIVES, *PADS)
 
 
 class SimulatedGripper:
-    """Two geared fingers under force or width control, with pads that give in shear."""
+    """Two geared fingers under force or width control, with pads that give in shear and torsion."""
 
     def __init__(self, client: Client, body: int, width: float, step: float) -> None:
         self._client, self._body, self._step = client, body, step
@@ -22,10 +24,11 @@ class SimulatedGripper:
             body, FINGERS[0], body, FINGERS[1], pybullet.JOINT_GEAR, (1, 0, 0), (0, 0, 0), (0, 0, 0)
         )
         client.changeConstraint(gear, gearRatio=-1, erp=0.5, maxForce=1e3)
-        client.setJointMotorControlArray(body, PADS, pybullet.VELOCITY_CONTROL, forces=(0, 0))
-        self._springs = [(0.0, 0.0), (0.0, 0.0)]
+        client.setJointMotorControlArray(body, _SPRUNG, pybullet.VELOCITY_CONTROL, forces=[0] * 4)
+        self._springs: list[tuple[float, ...]] = [(), ()]
+        self.torques = [0.0, 0.0]  # N m about x on each pad's patch
         for pad in range(2):
-            self.set_shear_stiffness(pad, 2000)
+            self.set_springs(pad, 2000, 0.02, 0)
         self.move(width, MAX_FORCE)
 
     @property
@@ -57,19 +60,26 @@ class SimulatedGripper:
                 maxVelocity=0.1,
             )
 
-    def set_shear_stiffness(self, pad: int, stiffness: float) -> None:
-        """In N/m. The spring is explicit, so it is capped where the step would make it unstable."""
-        stiffness = min(stiffness, 1.2 * PAD_MASS / self._step**2)
-        self._springs[pad] = stiffness, (stiffness * PAD_MASS) ** 0.5
+    def set_springs(self, pad: int, shear: float, twist: float, lever: float) -> None:
+        """In N/m and N m/rad, about a patch that lies `lever` (m) along y from the pad's apex.
+
+        The springs are explicit, so they are capped where the step would make them unstable.
+        """
+        shear, twist = min(shear, 1.2 * PAD_MASS / self._step**2), min(twist, PAD_INERTIA / self._step**2)
+        damping = min(_TWIST_LAG * twist, 0.6 * PAD_INERTIA / self._step)
+        self._springs[pad] = shear, (shear * PAD_MASS) ** 0.5, twist, damping, lever
 
     def drive_pads(self, acceleration: float) -> None:
         """Apply the springs for one physics step. The pads' own weight and inertia are taken off them."""
         carried = PAD_MASS * (GRAVITY + acceleration)
-        states = self._client.getJointStates(self._body, PADS)
-        forces = [
-            carried - k * state[0] - c * state[1] for state, (k, c) in zip(states, self._springs, strict=True)
-        ]
-        self._client.setJointMotorControlArray(self._body, PADS, pybullet.TORQUE_CONTROL, forces=forces)
+        states = self._client.getJointStates(self._body, _SPRUNG)
+        forces = [0.0] * 4
+        for pad, (shear, shear_damping, twist, twist_damping, lever) in enumerate(self._springs):
+            give, turn = states[pad], states[2 + pad]
+            force = shear * (give[0] + lever * turn[0]) + shear_damping * (give[1] + lever * turn[1])
+            self.torques[pad] = twist * turn[0] + twist_damping * turn[1]
+            forces[pad], forces[2 + pad] = carried - force, -self.torques[pad] - lever * force
+        self._client.setJointMotorControlArray(self._body, _SPRUNG, pybullet.TORQUE_CONTROL, forces=forces)
 
 
 class SimulatedArm:

@@ -16,8 +16,8 @@ from vtsim.render.surface import Material, Patch, Surface
 from vtsim.scene.bullet import HULL_MARGIN, Client, pybullet
 
 URDF = vtsim_assets.ROOT / "robots" / "wsg50.urdf"
-LIFT, FINGERS, PADS = 0, (1, 3), (2, 4)  # joints and links, as Bullet numbers them
-PAD_MASS = 0.15  # kg, as in the URDF: enough to keep the gel's shear spring stable at 240 Hz
+LIFT, FINGERS, GIVES, PADS = 0, (1, 4), (2, 5), (3, 6)  # joints and links, as Bullet numbers them
+PAD_MASS, PAD_INERTIA = 0.15, 3e-5  # kg and kg m^2, as in the URDF: enough for stable springs at 240 Hz
 # Each sensor's axes in the hand's frame: x points down to the fingertip, z at the object.
 SENSOR_AXES = np.array([[(0, 0, 1), (0, 1, 0), (-1, 0, 0)], [(0, 0, -1), (0, -1, 0), (-1, 0, 0)]], float)
 _FLATTEST = 0.1  # m: Bullet's pad is at least this domed, so that it touches a face at one point

@@ -41,5 +41,6 @@ class Gel:
         return replace(
             self,
             youngs_modulus=self.youngs_modulus * math.exp(rng.uniform(-0.4, 0.4)),
-            relaxation=min(self.relaxation * rng.uniform(0.6, 1.4), 0.9),
+            relaxation=min(self.relaxation * rng.uniform(0.6, 1.6), 0.9),
+            relaxation_time=min(self.relaxation_time * math.exp(rng.uniform(0, 1)), 1e3),
         )

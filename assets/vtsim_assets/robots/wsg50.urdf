@@ -2,7 +2,7 @@
 <!--
 A parallel gripper after the WSG 50-110, pointing down, on a Cartesian arm. SI units.
 The hand's origin is midway between the pads' apexes. A finger's joint is its pad's distance from there.
-Each pad slides on a vertical joint that stands for the gel's give in shear.
+Each pad slides and turns on two joints that stand for the gel's give in shear and in torsion.
 Only the pads collide. They are boxes here; the simulator swaps in the shape of the sensor in use.
 -->
 <robot name="wsg50">
@@ -54,21 +54,33 @@ Only the pads collide. They are boxes here; the simulator swaps in the shape of 
     <visual><origin xyz="0.036 0.016 0.115"/><geometry><box size="0.016 0.003 0.045"/></geometry><material name="bracket"/></visual>
   </link>
 
-  <joint name="left_pad" type="prismatic">
-    <parent link="left_finger"/><child link="left_pad"/><axis xyz="0 0 1"/>
+  <joint name="left_give" type="prismatic">
+    <parent link="left_finger"/><child link="left_give"/><axis xyz="0 0 1"/>
     <limit lower="-0.02" upper="0.02" effort="200" velocity="1"/>
   </joint>
+  <link name="left_give">
+    <inertial><mass value="0.075"/><inertia ixx="1e-4" iyy="1e-4" izz="1e-4" ixy="0" ixz="0" iyz="0"/></inertial>
+  </link>
+  <joint name="left_pad" type="continuous">
+    <parent link="left_give"/><child link="left_pad"/><axis xyz="1 0 0"/>
+  </joint>
   <link name="left_pad">
-    <inertial><mass value="0.15"/><inertia ixx="1e-4" iyy="1e-4" izz="1e-4" ixy="0" ixz="0" iyz="0"/></inertial>
+    <inertial><mass value="0.075"/><inertia ixx="3e-5" iyy="1e-4" izz="1e-4" ixy="0" ixz="0" iyz="0"/></inertial>
     <collision><origin xyz="-0.002 0 0"/><geometry><box size="0.004 0.014 0.019"/></geometry></collision>
   </link>
 
-  <joint name="right_pad" type="prismatic">
-    <parent link="right_finger"/><child link="right_pad"/><axis xyz="0 0 1"/>
+  <joint name="right_give" type="prismatic">
+    <parent link="right_finger"/><child link="right_give"/><axis xyz="0 0 1"/>
     <limit lower="-0.02" upper="0.02" effort="200" velocity="1"/>
   </joint>
+  <link name="right_give">
+    <inertial><mass value="0.075"/><inertia ixx="1e-4" iyy="1e-4" izz="1e-4" ixy="0" ixz="0" iyz="0"/></inertial>
+  </link>
+  <joint name="right_pad" type="continuous">
+    <parent link="right_give"/><child link="right_pad"/><axis xyz="1 0 0"/>
+  </joint>
   <link name="right_pad">
-    <inertial><mass value="0.15"/><inertia ixx="1e-4" iyy="1e-4" izz="1e-4" ixy="0" ixz="0" iyz="0"/></inertial>
+    <inertial><mass value="0.075"/><inertia ixx="3e-5" iyy="1e-4" izz="1e-4" ixy="0" ixz="0" iyz="0"/></inertial>
     <collision><origin xyz="0.002 0 0"/><geometry><box size="0.004 0.014 0.019"/></geometry></collision>
   </link>
 </robot>

@@ -142,6 +142,7 @@ class SlipRecorder:
             "contact_zones": (zones[: world.sensors].astype(np.uint8), "0 free, 1 stuck, 2 slipped"),
             "relative_motion": (meter.motion, "m, m, rad"),
             "relative_rotation": (meter.turn, "rad"),
+            "gel_twist": (state.twist, "rad"),
             "slip_distance": (meter.distance, "m"),
             "normal_force": (state.normal_force, "N"),
             "shear_force": (state.shear_force, "N"),

@@ -20,7 +20,7 @@ class SlipConfig:
     rate: float = 30.0  # Hz
     tactile_size: tuple[int, int] | None = None  # rows and columns; by default the profile's
     camera_size: tuple[int, int] = (240, 320)
-    lift_speed: tuple[float, float] = (0.03, 0.07)  # m/s, the range drawn from
+    lift_speed: tuple[float, float] = (0.03, 0.08)  # m/s, the range drawn from
     markers: bool = True
     noise: bool = True
     gel_depth: bool = False

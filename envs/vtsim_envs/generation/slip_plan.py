@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from vtsim.ripple import FLAT, Ripple
 from vtsim.scene.bullet import GRAVITY
 from vtsim.scene.grasp_world import Grasp, GraspWorld
-from vtsim.scene.gripper import MAX_FORCE
+from vtsim.scene.gripper import MAX_FORCE, STROKE
 from vtsim.scene.views import Appearance
 from vtsim.tactile import TactileSensor
+from vtsim_envs.draws import log_uniform
 from vtsim_envs.generation.slip_config import SlipConfig
 from vtsim_envs.procedures.lift import Lift, LiftProcedure
 from vtsim_envs.slip_labels import SlipMeter
@@ -27,15 +29,18 @@ class SlipPlan:
     lift: Lift
     control: str = "force"
     change_at: float = 0.3  # s into the lift, when loosening or tightening
+    form: Ripple = FLAT  # m by which the object is narrower than its mesh, against the metres slid
     force: float = 1.0  # N a pad, on closing
 
     @classmethod
     def drawn(cls, grasp: Grasp, config: SlipConfig, rng: np.random.Generator) -> "SlipPlan":
         lifting = (config.frames - 1 - config.lift_frame) / config.rate
         speed = rng.uniform(*config.lift_speed)
-        lift = Lift(speed, duration=0.3 / speed, ramp=rng.uniform(0.2, 0.4))
+        tremor = Ripple.drawn(rng, rng.uniform(0, 6e-5), 0.08, 0.25)
+        lift = Lift(speed, duration=0.3 / speed, ramp=log_uniform(rng, 0.07, 0.35), tremor=tremor)
+        form = Ripple.drawn(rng, log_uniform(rng, 2e-5, 1.5e-4), 0.02, 0.15)
         control = str(rng.choice(list(CONTROLS), p=list(CONTROLS.values())))
-        return cls(grasp, lift, control, rng.uniform(0.3, 0.6) * lifting)
+        return cls(grasp, lift, control, rng.uniform(0.3, 0.6) * lifting, form)
 
     def force_at(self, time: float) -> float:
         share = min(max((time - self.change_at) / _CHANGE_TIME, 0.0), 1.0)
@@ -53,13 +58,14 @@ class SlipPlan:
         world.gripper.grip(self.force)
         for _ in range(math.ceil(_CLOSING_TIME * config.rate)):
             world.tick()
-        if self.control == "width":
-            world.gripper.move(world.gripper.width, MAX_FORCE)
+        width = world.gripper.width
         procedure = LiftProcedure(world, self.lift, config.lift_frame)
         meter = SlipMeter(world.state)
         yield meter
         for _ in range(config.frames - 1):
-            if self.control != "width":
+            if self.control == "width":
+                world.gripper.move(min(max(width + self.form(meter.distance), 0), STROKE), MAX_FORCE)
+            else:
                 world.gripper.grip(self.force_at((procedure.ticks + 1) * world.period))
             procedure.advance()
             meter.update(world.state)

@@ -1,19 +1,22 @@
-"""Lifting a gripped object straight up, gently enough that inertia adds under 3% to its weight."""
+"""Lifting a gripped object straight up."""
 
 import math
 from dataclasses import dataclass
 
 from vtsim.hardware import GraspRig
+from vtsim.ripple import FLAT, Ripple
 
 
 @dataclass(frozen=True)
 class Lift:
     speed: float = 0.03  # m/s
     duration: float = math.inf  # s, from the start until it starts to slow
-    ramp: float = 0.4  # s to reach the speed, and to lose it
+    ramp: float = 0.4  # s to reach the speed, and to lose it; at 0.4, inertia adds about 1% to the weight
+    tremor: Ripple = FLAT  # m against seconds, while it moves
 
     def height(self, time: float) -> float:
-        return self.speed * (self._ramped(time) - self._ramped(time - self.duration))
+        shaking = self.tremor(min(max(time, 0.0), self.duration))
+        return self.speed * (self._ramped(time) - self._ramped(time - self.duration)) + shaking
 
     def _ramped(self, time: float) -> float:
         """The integral of a smooth step."""
