@@ -18,5 +18,5 @@ test: .venv/.dev
 	touch $@
 
 .venv/.dev: .venv/.core
-	$(BIN)/pip install --quiet -c constraints.txt -e ".[dev,peers]"
+	$(BIN)/pip install --quiet -c constraints.txt -e ".[agents,dev,peers]"
 	touch $@

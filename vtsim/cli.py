@@ -10,6 +10,9 @@ import click
 from vtsim import __version__
 from vtsim.errors import InputError
 
+_EXTRAS = dict.fromkeys(("torch", "safetensors", "huggingface_hub"), "agents")  # by module
+
+preset_option = click.option("--preset", type=click.Choice(["smoke", "cpu", "paper"]), default="cpu")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
 
 
@@ -27,6 +30,12 @@ class _Commands(click.Group):
             raise
         except (InputError, OSError) as error:
             raise click.ClickException(str(error)) from error
+        except ModuleNotFoundError as error:
+            if (extra := _EXTRAS.get(str(error.name).partition(".")[0])) is None:
+                raise
+            raise click.ClickException(
+                f'this needs {error.name}, from the {extra} extra. In the clone, run: pip install ".[{extra}]"'
+            ) from error
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})

@@ -4,10 +4,9 @@ from pathlib import Path
 
 import click
 
-from vtsim.cli import json_option, report
+from vtsim.cli import json_option, preset_option, report
 from vtsim.commands import press_options
 
-preset_option = click.option("--preset", type=click.Choice(["smoke", "cpu", "paper"]), default="cpu")
 out_option = click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),

@@ -9,6 +9,7 @@ from typing import Any
 
 import h5py
 import numpy as np
+from isal import isal_zlib
 
 from vtsim.data.layout import group_name, read_manifest, shard_path
 from vtsim.errors import InputError
@@ -27,7 +28,7 @@ class Episode(Mapping[str, Any]):
                 if group_name(self.index) not in file:
                     raise OSError(f"it lacks episode {self.index}")
                 yield file[group_name(self.index)]
-        except OSError as error:
+        except (OSError, isal_zlib.error) as error:
             raise InputError(
                 f"{self.path} can't be read ({error}); run the same generate command again to remake it"
             ) from error
@@ -48,10 +49,19 @@ class Episode(Mapping[str, Any]):
     def units(self) -> dict[str, str]:
         return dict(self._contents[1])
 
-    def read(self, name: str, frames: Any = ()) -> np.ndarray:
-        """Part of an array, without reading the rest."""
+    def read(self, name: str, frames: slice = slice(None)) -> np.ndarray:
+        """Some frames of an array, without reading the rest."""
         with self._group() as group:
-            return np.asarray(group[name][frames])
+            stored = group[name]
+            if stored.compression != "gzip" or stored.shuffle or stored.chunks != (1, *stored.shape[1:]):
+                return np.asarray(stored[frames])
+            # ISA-L inflates several times faster than HDF5's own zlib, and lets other threads run.
+            indices = range(len(stored))[frames]
+            array = np.empty((len(indices), *stored.shape[1:]), stored.dtype)
+            for frame, index in zip(array, indices, strict=True):
+                chunk = stored.id.read_direct_chunk((index,) + (0,) * frame.ndim)[1]
+                frame[...] = np.frombuffer(isal_zlib.decompress(chunk), array.dtype).reshape(frame.shape)
+            return array
 
     def __getitem__(self, name: str) -> Any:
         return self.read(name) if name in self._contents[1] else self._contents[0][name]

@@ -9,14 +9,12 @@ from typing import Any, NamedTuple
 
 import h5py
 import numpy as np
-from filelock import FileLock, Timeout
 from isal import isal_zlib
 
 from vtsim.data import layout
+from vtsim.data.folders import claim_folder
 from vtsim.data.layout import Manifest
 from vtsim.errors import InputError
-
-_LOCK = ".lock"
 
 
 class Recording(NamedTuple):
@@ -27,29 +25,10 @@ class Recording(NamedTuple):
 @contextmanager
 def claim(folder: Path, wanted: Manifest) -> Iterator[Manifest]:
     """Hold a folder that is new, empty or an earlier run of the same dataset, which then never shrinks."""
-    if folder.exists() and not (folder / layout.MANIFEST).exists():
-        if not folder.is_dir():
-            raise InputError(f"{folder} is a file, not a folder")
-        if any(path.name != _LOCK and path.suffix != layout.PARTIAL for path in folder.iterdir()):
-            raise InputError(
-                f"{folder} holds something other than a vtsim dataset; choose a new or empty folder"
-            )
-    elif folder.exists():
-        _continued(folder, wanted)  # refused before even a lock file is made
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / _LOCK, timeout=0)
-    try:
-        lock.acquire()
-    except Timeout as error:
-        raise InputError(f"another process is writing to {folder}") from error
-    try:
+    with claim_folder(folder, layout.MANIFEST, "a vtsim dataset", lambda: _continued(folder, wanted)):
         manifest = _continued(folder, wanted) if (folder / layout.MANIFEST).exists() else wanted
-        for leftover in folder.glob(f".*{layout.PARTIAL}"):
-            leftover.unlink()
         manifest.save(folder)
         yield manifest
-    finally:
-        lock.release()
 
 
 def _continued(folder: Path, wanted: Manifest) -> Manifest:

@@ -9,13 +9,13 @@ import numpy as np
 from tqdm import tqdm
 
 from vtsim.data.layout import checksum
+from vtsim.data.splits import split_names
 from vtsim.errors import InputError, check_choice
 from vtsim.scene.catalogue import NAMES, catalogue_object
 from vtsim.scene.meshes import SUFFIXES, load_mesh
 from vtsim.scene.objects import RigidObject
 
 MAX_MESHES = 20_000
-_HELD_OUT = 0.15  # of the objects, for validation and again for test
 
 
 @dataclass(frozen=True)
@@ -32,13 +32,7 @@ class ObjectSet:
         return self.names[np.random.default_rng([seed, 5, lap]).permutation(len(self.names))[place]]
 
     def splits(self, seed: int) -> dict[str, list[str]]:
-        order = [self.names[index] for index in np.random.default_rng([seed, 6]).permutation(len(self.names))]
-        held = max(round(_HELD_OUT * len(order)), 1) if len(order) >= 3 else 0
-        return {
-            "train": sorted(order[2 * held :]),
-            "val": sorted(order[:held]),
-            "test": sorted(order[held : 2 * held]),
-        }
+        return split_names(self.names, seed)
 
 
 def gather_objects(

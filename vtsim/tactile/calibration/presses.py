@@ -1,12 +1,11 @@
 """A folder of ball presses: the frames, an optional `background` frame and optional `annotations.csv`."""
 
-import re
 from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
-from PIL import Image
 
+from vtsim.frames import image_files, read_image
 from vtsim.errors import InputError, check_image_size, check_range
 from vtsim.tables import parse_number, read_table
 from vtsim.tactile.calibration.detect import find_circles
@@ -49,13 +48,10 @@ def read_presses(folder: str | Path, ball_diameter: float, pixel_size: float) ->
     check_range("the pixel's size", pixel_size * 1e3, 1e-3, 1, "mm")
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder")
-    files = sorted((path for path in folder.iterdir() if not path.name.startswith(".")), key=_natural)
-    images = [
-        path for path in files if path.suffix.lower() in (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff")
-    ]
+    images = image_files(folder)
     background = next((path for path in images if path.stem.lower() == "background"), None)
     paths = [path for path in images if path != background and not path.stem.endswith("-sheet")]
-    table = next((path for path in files if path.name.lower() == "annotations.csv"), None)
+    table = next((path for path in folder.iterdir() if path.name.lower() == "annotations.csv"), None)
     marked = {} if table is None else _read_annotations(table, paths)
     if table is not None:
         paths = [path for path in paths if path in marked]
@@ -89,10 +85,6 @@ def read_presses(folder: str | Path, ball_diameter: float, pixel_size: float) ->
     )
 
 
-def _natural(path: Path) -> list[str]:
-    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", path.name.lower())]
-
-
 def _read_annotations(table: Path, images: list[Path]) -> dict[Path, list[float]]:
     by_name = {path.name.lower(): path for path in images}
     circles: dict[Path, list[float]] = {}
@@ -110,16 +102,10 @@ def _read_annotations(table: Path, images: list[Path]) -> dict[Path, list[float]
 def _read_frames(paths: list[Path]) -> np.ndarray:
     frames: list[np.ndarray] = []
     for path in paths:
-        try:
-            with Image.open(path) as image:
-                check_image_size(f"the size of {path}", image.size)
-                if image.width * image.height * len(paths) > MAX_PIXELS:
-                    raise InputError(
-                        f"the frames hold more than {MAX_PIXELS:,} pixels; use fewer or smaller ones"
-                    )
-                frames.append(np.asarray(image.convert("RGB")))
-        except (OSError, Image.DecompressionBombError) as error:
-            raise InputError(f"{path} can't be read as an image: {error}") from error
+        frames.append(read_image(path))
+        check_image_size(f"the size of {path}", frames[-1].shape[:2])
+        if frames[-1].size // 3 * len(paths) > MAX_PIXELS:
+            raise InputError(f"the frames hold more than {MAX_PIXELS:,} pixels; use fewer or smaller ones")
         if frames[-1].shape != frames[0].shape:
             raise InputError(
                 f"{path} is {frames[-1].shape[:2]} pixels, but {paths[0]} is {frames[0].shape[:2]}"
