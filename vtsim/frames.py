@@ -43,7 +43,9 @@ def video_frames(source: Path | int) -> Iterator[np.ndarray]:
         found, frame = capture.read()
         if not found:
             raise InputError(
-                f"camera {source} gives no frames" if isinstance(source, int) else f"{source} is not a readable video"
+                f"camera {source} gives no frames"
+                if isinstance(source, int)
+                else f"{source} is not a readable video"
             )
         while found:
             yield cv2.cvtColor(frame, cv2.COLOR_BGR2RGB)

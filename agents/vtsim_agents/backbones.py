@@ -29,7 +29,9 @@ class Vgg16(nn.Module):
                 before = width
             layers.append(nn.MaxPool2d(2, ceil_mode=True))
         self.features = nn.Sequential(*layers)
-        self.pre_logits = nn.Sequential(OrderedDict(fc1=nn.Conv2d(512, 4096, 7), fc2=nn.Conv2d(4096, 4096, 1)))
+        self.pre_logits = nn.Sequential(
+            OrderedDict(fc1=nn.Conv2d(512, 4096, 7), fc2=nn.Conv2d(4096, 4096, 1))
+        )
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
         x = nn.functional.adaptive_avg_pool2d(self.features(images), 7).permute(0, 2, 3, 1).flatten(1)
@@ -42,7 +44,10 @@ class Vgg16(nn.Module):
 class _Block(nn.Module):
     def __init__(self, before: int, width: int) -> None:
         super().__init__()
-        self.conv1, self.bn1 = nn.Conv2d(before, width, 3, width // before, 1, bias=False), nn.BatchNorm2d(width)
+        self.conv1, self.bn1 = (
+            nn.Conv2d(before, width, 3, width // before, 1, bias=False),
+            nn.BatchNorm2d(width),
+        )
         self.conv2, self.bn2 = nn.Conv2d(width, width, 3, 1, 1, bias=False), nn.BatchNorm2d(width)
         self.downsample = nn.Sequential()
         if width != before:
@@ -57,7 +62,10 @@ class ResNet18(nn.Sequential):
 
     def __init__(self) -> None:
         layers: OrderedDict[str, nn.Module] = OrderedDict(
-            conv1=nn.Conv2d(3, 64, 7, 2, 3, bias=False), bn1=nn.BatchNorm2d(64), relu=nn.ReLU(), pool=nn.MaxPool2d(3, 2, 1)
+            conv1=nn.Conv2d(3, 64, 7, 2, 3, bias=False),
+            bn1=nn.BatchNorm2d(64),
+            relu=nn.ReLU(),
+            pool=nn.MaxPool2d(3, 2, 1),
         )
         for stage, width in enumerate((64, 128, 256, 512), 1):
             layers[f"layer{stage}"] = nn.Sequential(_Block(max(width // 2, 64), width), _Block(width, width))
@@ -91,7 +99,9 @@ def frozen_backbone(architecture: str, source: str, device: torch.device) -> nn.
             tensors = load_file(weights_file(source))
         except SafetensorError as error:
             raise InputError(f"the backbone {source!r} is not a safetensors file: {error}") from error
-    if missing := [name for name in wanted if name not in tensors or tensors[name].shape != wanted[name].shape]:
+    if missing := [
+        name for name in wanted if name not in tensors or tensors[name].shape != wanted[name].shape
+    ]:
         raise InputError(f"the backbone {source!r} is not a {architecture}: it has no such {missing[0]}")
     network.load_state_dict({name: tensors[name] for name in wanted}, assign=True)
     return network.eval().requires_grad_(False).to(device, memory_format=torch.channels_last)  # type: ignore[no-any-return, call-overload]

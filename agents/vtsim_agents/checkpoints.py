@@ -32,7 +32,9 @@ def find_checkpoint(name: str | Path) -> Path:
         if path.is_file():
             return path
     shipped = ", ".join(sorted(path.stem for path in SHIPPED.glob("*.safetensors")))
-    raise InputError(f"there is no model {str(name)!r}; give a run's folder, a checkpoint or one of: {shipped}")
+    raise InputError(
+        f"there is no model {str(name)!r}; give a run's folder, a checkpoint or one of: {shipped}"
+    )
 
 
 def load_checkpoint(path: Path) -> tuple[dict[str, torch.Tensor], dict[str, Any]]:
@@ -40,7 +42,9 @@ def load_checkpoint(path: Path) -> tuple[dict[str, torch.Tensor], dict[str, Any]
         with safe_open(path, "pt") as file:
             details = json.loads(file.metadata()["vtsim"])
             if details["format_version"] > FORMAT_VERSION:
-                raise InputError(f"its format version is {details['format_version']}, so it needs a newer vtsim")
+                raise InputError(
+                    f"its format version is {details['format_version']}, so it needs a newer vtsim"
+                )
             return {name: file.get_tensor(name) for name in file.keys()}, details  # noqa: SIM118
     except (SafetensorError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path} can't be read as a vtsim checkpoint: {error}") from error

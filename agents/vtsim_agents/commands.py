@@ -8,16 +8,22 @@ import click
 from vtsim.cli import json_option, preset_option, report
 from vtsim.commands import FOLDER
 
-data_option = click.option("--data", type=FOLDER, required=True, help="A vtsim dataset, or the 2018 Slip dataset.")
+data_option = click.option(
+    "--data", type=FOLDER, required=True, help="A vtsim dataset, or the 2018 Slip dataset."
+)
 modality_option = click.option("--modality", type=click.Choice(["vision", "touch", "both"]))
-device_option = click.option("--device", type=click.Choice(["cpu", "cuda"]), help="[default: CUDA if there is one]")
+device_option = click.option(
+    "--device", type=click.Choice(["cpu", "cuda"]), help="[default: CUDA if there is one]"
+)
 code_option = click.option("--code", metavar="FILE.py:CLASS", help="The class, if the model is your own.")
 
 
 @click.command()
 @click.argument("name", metavar="MODEL")
 @data_option
-@click.option("--out", type=click.Path(path_type=Path), required=True, help="A new folder, or a run to resume.")
+@click.option(
+    "--out", type=click.Path(path_type=Path), required=True, help="A new folder, or a run to resume."
+)
 @preset_option
 @modality_option
 @click.option("--init", metavar="MODEL", help="Fine-tune this run or shipped model.")
@@ -43,13 +49,12 @@ def train(
 
     MODEL is vahagn, cnn-lstm, vtfsa, timesformer, changed-pixels, marker-flow, slip, or FILE.py:CLASS.
     """
-    from vtsim.config import read_toml
+    from vtsim.config import read_settings
     from vtsim_agents.slip import registry
     from vtsim_agents.slip.clips import read_clips
     from vtsim_agents.slip.train import train
 
-    given = (read_toml(config) if config else {}) | {k: v for k, v in options.items() if v is not None}
-    model, schedule = registry.prepare(name, preset, given, init, device)
+    model, schedule = registry.prepare(name, preset, read_settings(config, options), init, device)
     clips, skipped = read_clips(data)
     report(train(model, clips, schedule, out, progress=True) | {"skipped": skipped}, as_json)
 
@@ -68,7 +73,13 @@ def train(
 @device_option
 @json_option
 def evaluate(
-    name: str, data: Path, modality: str | None, split: str, code: str | None, device: str | None, as_json: bool
+    name: str,
+    data: Path,
+    modality: str | None,
+    split: str,
+    code: str | None,
+    device: str | None,
+    as_json: bool,
 ) -> None:
     """Score a slip model: a run's folder, or the shipped `slip`."""
     from vtsim_agents.slip import load_model
@@ -109,16 +120,22 @@ def predict(name: str, paths: tuple[str, ...], modality: str | None, code: str |
                 continue
             chances.append(round(chance, 4))
             if not as_json:
-                click.echo(f"{recording.name}\tframe {count - 1}\t{chance:.3f}\t{'slip' if chance > 0.5 else 'stable'}")
+                click.echo(
+                    f"{recording.name}\tframe {count - 1}\t{chance:.3f}\t{'slip' if chance > 0.5 else 'stable'}"
+                )
         if not chances:
-            raise click.ClickException(f"{recording.name} has {count} frames; the model needs {model.settings.window}")
+            raise click.ClickException(
+                f"{recording.name} has {count} frames; the model needs {model.settings.window}"
+            )
         first = model.settings.window - 1
         results.append(
             {
                 "path": recording.name,
                 "sensed": list(recording.streams),
                 "slip": max(chances) > 0.5,
-                "first_slip_frame": next((k for k, chance in enumerate(chances, first) if chance > 0.5), None),
+                "first_slip_frame": next(
+                    (k for k, chance in enumerate(chances, first) if chance > 0.5), None
+                ),
                 "slip_probability": [None] * first + chances,
             }
         )

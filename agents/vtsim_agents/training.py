@@ -76,7 +76,9 @@ def fit(
     optimiser = torch.optim.AdamW(model.parameters(), weight_decay=schedule.weight_decay, fused=True)
     history = _resume(model, optimiser, folder / LAST) if (folder / LAST).exists() else []
     total = schedule.epochs * task.steps
-    with tqdm(total=total, initial=min(len(history) * task.steps, total), unit="batch", disable=not progress) as bar:
+    with tqdm(
+        total=total, initial=min(len(history) * task.steps, total), unit="batch", disable=not progress
+    ) as bar:
         for epoch in range(len(history), schedule.epochs):
             start, rng = time.perf_counter(), np.random.default_rng([schedule.seed, epoch])
             torch.manual_seed(int(rng.integers(2**31)))

@@ -25,10 +25,11 @@ from vtsim.scene.catalogue import NAMES
 from vtsim.scene.views import HandCamera
 from vtsim.tactile import TactileSensor, load_profile
 from vtsim.tactile.layer import cell_centres
+from vtsim_envs.draws import OBS_MODES
 from vtsim_envs.generation.object_set import ObjectSet
 from vtsim_envs.generation.slip import SlipEpisodes
 from vtsim_envs.generation.slip_config import SlipConfig
-from vtsim_envs.slip_lift import OBS_MODES, SlipLiftEnv
+from vtsim_envs.slip_lift import SlipLiftEnv
 
 
 def milliseconds(call: Callable[[], Any], budget: float) -> float:

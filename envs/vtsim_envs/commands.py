@@ -1,6 +1,7 @@
 """The commands that run environments. Each imports what it uses, so that `--help` stays quick."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -22,14 +23,34 @@ def generate() -> None:
     """Generate a labelled dataset."""
 
 
+def dataset_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    options = [
+        click.option("--episodes", type=int, required=True),
+        click.option(
+            "--out",
+            type=click.Path(path_type=Path),
+            required=True,
+            help="A new folder, or one to finish or extend.",
+        ),
+        click.option("--seed", type=int, default=0),
+        click.option("--workers", type=int, help="Processes.  [default: one a core]"),
+        click.option("--objects", help="A folder of your own objects, in place of the catalogue."),
+        click.option("--name", "names", multiple=True, help="Use only this object. Repeat it for more."),
+        click.option(
+            "--config",
+            "config_file",
+            type=click.Path(exists=True, dir_okay=False),
+            help="TOML; options override it.",
+        ),
+        json_option,
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
 @generate.command()
-@click.option("--episodes", type=int, required=True)
-@click.option(
-    "--out", type=click.Path(path_type=Path), required=True, help="A new folder, or one to finish or extend."
-)
-@click.option("--seed", type=int, default=0)
-@click.option("--workers", type=int, help="Processes.  [default: one a core]")
-@click.option("--objects", help="A folder of OBJ, STL, PLY and GLB meshes, in place of the catalogue.")
+@dataset_options
 @click.option("--sensor", help="A shipped profile, or one from `vtsim calibrate`.  [default: gelsight-2018]")
 @click.option("--sensors", type=int, help="Fingers with a sensor, 1 or 2.  [default: 1]")
 @click.option("--frames", type=int, help="[default: 21]")
@@ -37,10 +58,6 @@ def generate() -> None:
 @click.option("--size", callback=_size, help="ROWSxCOLUMNS of both images.  [default: 240x320]")
 @click.option("--gel-depth", is_flag=True, default=None, help="Also store the gel's dent.")
 @click.option("--appearance-seed", type=int, help="Changes the pixels and no label.")
-@click.option(
-    "--config", "config_file", type=click.Path(exists=True, dir_okay=False), help="TOML; options override it."
-)
-@json_option
 def slip(
     episodes: int,
     out: Path,
@@ -52,17 +69,58 @@ def slip(
     **options: Any,
 ) -> None:
     """Visuo-tactile sequences of grasps that hold or slip."""
-    from vtsim.config import from_mapping, read_toml
-    from vtsim_envs.generation.run import generate_slip
+    from vtsim.config import from_mapping, read_settings
     from vtsim_envs.generation.slip_config import SlipConfig
+    from vtsim_envs.generation.slip_dataset import generate_slip
 
-    given = {
-        key: value
-        for key, value in (options | {"tactile_size": size, "camera_size": size}).items()
-        if value is not None
-    }
-    config = from_mapping(SlipConfig, (read_toml(config_file) if config_file else {}) | given)
-    report(generate_slip(out, episodes, seed, config, workers, progress=True), as_json)
+    settings = read_settings(config_file, options | {"tactile_size": size, "camera_size": size})
+    report(generate_slip(out, episodes, seed, from_mapping(SlipConfig, settings), workers, True), as_json)
+
+
+@generate.command("explore")
+@dataset_options
+def explorations(
+    episodes: int,
+    out: Path,
+    seed: int,
+    workers: int | None,
+    config_file: str | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """The probe's features and raw traces on soft objects, also as CSV."""
+    from vtsim.config import from_mapping, read_settings
+    from vtsim_envs.generation.explore import ExploreConfig, generate_explore
+
+    config = from_mapping(ExploreConfig, read_settings(config_file, options))
+    report(generate_explore(out, episodes, seed, config, workers, True), as_json)
+
+
+@click.command()
+@click.option(
+    "--object", "name", required=True, help="A soft object's name, such as object-5, or its TOML file."
+)
+@click.option("--seed", type=click.IntRange(0), default=0)
+@click.option(
+    "--map/--no-map",
+    "mapped",
+    default=None,
+    help="Map stiffness, and look for a hard piece.  [default: for object-metal]",
+)
+@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="A new PNG file for the plots.")
+@click.option("--soft-model", type=click.Choice(["condensed", "bullet-fem"]), default="condensed")
+@json_option
+def explore(
+    name: str, seed: int, mapped: bool | None, out: Path | None, soft_model: str, as_json: bool
+) -> None:
+    """Probe a soft object for its stiffness, friction, roughness and outline."""
+    from vtsim.soft.catalogue import WITH_METAL, soft_object
+    from vtsim_envs.exploration import explore_object
+
+    if out is not None and (out.exists() or out.suffix.lower() != ".png"):
+        raise click.ClickException(f"{out} must be a .png file that does not exist yet")
+    mapped = name == WITH_METAL if mapped is None else mapped
+    report(explore_object(soft_object(name), seed, soft_model, mapped, out), as_json)
 
 
 @click.command()
@@ -71,7 +129,7 @@ def slip(
 def demo(out: Path, as_json: bool) -> None:
     """Generate a small dataset, and an animation of a grasp that holds and one that slips."""
     from vtsim_envs.demo import write_animation
-    from vtsim_envs.generation.run import generate_slip
+    from vtsim_envs.generation.slip_dataset import generate_slip
 
     results = generate_slip(out / "dataset", 16, progress=True)
     animation = out / "demo.gif"

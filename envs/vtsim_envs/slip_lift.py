@@ -12,14 +12,21 @@ from gymnasium import spaces
 
 from vtsim.errors import InputError, check_choice, check_image_size, check_range
 from vtsim.scene.catalogue import NAMES
-from vtsim.scene.grasp_world import GraspWorld
 from vtsim.scene.gripper import MAX_FORCE, STROKE
 from vtsim.tactile import Profile, TactileSensor
-from vtsim_envs.draws import MAX_SEED, LookSeeds, draw_grasp, draw_look, find_object
+from vtsim_envs.draws import (
+    FEM_NAMES,
+    MAX_SEED,
+    OBS_MODES,
+    LookSeeds,
+    draw_grasp,
+    draw_look,
+    find_object,
+    grasp_world,
+)
 from vtsim_envs.procedures.lift import Lift, LiftProcedure
 from vtsim_envs.slip_labels import SlipMeter
 
-OBS_MODES = ("state", "markers", "tactile", "full")
 MIN_FORCE = 0.05  # N
 RATE = 30  # Hz
 CLOSING_STEPS, LIFTING_STEPS = 10, 50
@@ -44,6 +51,7 @@ class SlipLiftEnv(gymnasium.Env[Any, np.ndarray]):
         sensors: int = 2,
         markers: bool = True,
         noise: bool = True,
+        soft_model: str = "condensed",
         render_mode: str | None = None,
     ) -> None:
         check_choice("obs_mode", obs_mode, OBS_MODES)
@@ -53,7 +61,8 @@ class SlipLiftEnv(gymnasium.Env[Any, np.ndarray]):
         self.obs_mode, self.render_mode = obs_mode, render_mode
         self._model = TactileSensor(sensor, image_size, markers)
         self._camera_size, self._noise = (camera_size[0], camera_size[1]), noise
-        self.world = GraspWorld(RATE, sensors)
+        self.world = grasp_world(RATE, sensors, soft_model)
+        self._names = NAMES if soft_model == "condensed" else FEM_NAMES
         self._lift: LiftProcedure | None = None
 
         def images(size: tuple[int, int]) -> spaces.Box:
@@ -97,8 +106,9 @@ class SlipLiftEnv(gymnasium.Env[Any, np.ndarray]):
         for key in options:
             check_choice("option", key, _OPTIONS)
         rng, nominal = self.np_random, bool(options.get("nominal"))
-        name, appearance_seed = NAMES[rng.integers(len(NAMES))], int(rng.integers(MAX_SEED))
-        grasp = draw_grasp(find_object(options.get("object", name)), rng, nominal, options.get("offset"))
+        name, appearance_seed = self._names[rng.integers(len(self._names))], int(rng.integers(MAX_SEED))
+        body = find_object(options.get("object", name), None if nominal else rng)
+        grasp = draw_grasp(body, rng, nominal, options.get("offset"))
         grasp = replace(grasp, **{key: options[key] for key in ("mass", "friction") if key in options})
         gel = self._model.gel if nominal else self._model.gel.varied(rng)
         own_seeds = {key: options.get(key) for key in _LOOK_OPTIONS}
@@ -167,6 +177,7 @@ class SlipLiftEnv(gymnasium.Env[Any, np.ndarray]):
             "slip": state.slip,
             "slip_distance": self._meter.distance,
             "slip_angle": self._meter.turn,
+            "width": float(state.finger_positions.sum()),
             "normal_force": state.normal_force.copy(),
             "shear_force": state.shear_force.copy(),
             "torque": state.torque.copy(),

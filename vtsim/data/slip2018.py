@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from vtsim.frames import image_files
 from vtsim.errors import InputError
+from vtsim.frames import image_files
 
 LIFT_FRAME, FRAMES = 5, 21
 MAX_LABEL_BYTES = 1 << 20
@@ -27,7 +27,9 @@ def read_slip2018(folder: Path) -> tuple[list[RealGrasp], list[str]]:
         path for path in folder.rglob("*") if path.name.lower().endswith(_LABELS) and path.name[0] != "."
     )
     if not tables:
-        raise InputError(f"{folder} has neither a vtsim manifest.json nor the Slip dataset's *{_LABELS} files")
+        raise InputError(
+            f"{folder} has neither a vtsim manifest.json nor the Slip dataset's *{_LABELS} files"
+        )
     grasps: dict[Path, RealGrasp] = {}
     skipped = []
     for table in tables:
@@ -35,9 +37,13 @@ def read_slip2018(folder: Path) -> tuple[list[RealGrasp], list[str]]:
         for number, stable, key, tag, suffix in _read_labels(table):
             place = table.parent / name / f"{tag}_mm"
             files = image_files(place) if place.is_dir() else []
-            vision, touch = (_stream(files, prefix, key, suffix) for prefix in ("external_img", "gelsight_img"))
+            vision, touch = (
+                _stream(files, prefix, key, suffix) for prefix in ("external_img", "gelsight_img")
+            )
             if len(vision) != FRAMES or len(touch) != FRAMES:
-                skipped.append(f"{place} has {len(vision)} camera and {len(touch)} tactile frames, not {FRAMES}")
+                skipped.append(
+                    f"{place} has {len(vision)} camera and {len(touch)} tactile frames, not {FRAMES}"
+                )
             elif grasps.setdefault(touch[0], RealGrasp(name, stable, vision, touch)).stable != stable:
                 raise InputError(f"{table}, line {number}: {tag} already has the other label")
     if not grasps:

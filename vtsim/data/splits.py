@@ -10,4 +10,8 @@ _HELD_OUT = 0.15  # of the names, for validation and again for test
 def split_names(names: Sequence[str], seed: int) -> dict[str, list[str]]:
     order = [names[index] for index in np.random.default_rng([seed, 6]).permutation(len(names))]
     held = max(round(_HELD_OUT * len(order)), 1) if len(order) >= 3 else 0
-    return {"train": sorted(order[2 * held :]), "val": sorted(order[:held]), "test": sorted(order[held : 2 * held])}
+    return {
+        "train": sorted(order[2 * held :]),
+        "val": sorted(order[:held]),
+        "test": sorted(order[held : 2 * held]),
+    }

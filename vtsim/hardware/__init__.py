@@ -1,5 +1,5 @@
 """What procedures need of devices. The simulator implements these protocols."""
 
-from vtsim.hardware.protocols import Arm, GraspRig, Gripper, RgbdCamera, TactileCamera
+from vtsim.hardware.protocols import Arm, ForceSensor, GraspRig, Gripper, ProbeRig, RgbdCamera, TactileCamera
 
-__all__ = ["Arm", "GraspRig", "Gripper", "RgbdCamera", "TactileCamera"]
+__all__ = ["Arm", "ForceSensor", "GraspRig", "Gripper", "ProbeRig", "RgbdCamera", "TactileCamera"]

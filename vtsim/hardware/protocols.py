@@ -26,6 +26,11 @@ class Arm(Protocol):
         """Servo to a nearby point."""
 
 
+class ForceSensor(Protocol):
+    def read(self) -> np.ndarray:
+        """The newest force and torque on the tool, about the sensor's origin, along the world's axes. Not tared."""
+
+
 class TactileCamera(Protocol):
     def read(self) -> np.ndarray:
         """The newest frames: (sensors, H, W, 3) uint8 RGB."""
@@ -52,6 +57,30 @@ class GraspRig(Protocol):
 
     @property
     def camera(self) -> RgbdCamera: ...
+
+    def tick(self) -> None:
+        """Let one control period pass."""
+
+
+class ProbeRig(Protocol):
+    """A ball that points down from a force sensor. The arm's position is the ball's centre."""
+
+    @property
+    def period(self) -> float:
+        """Seconds a tick."""
+
+    @property
+    def tip_radius(self) -> float: ...
+
+    @property
+    def tip_offset(self) -> float:
+        """From the sensor's origin down to the ball's centre."""
+
+    @property
+    def arm(self) -> Arm: ...
+
+    @property
+    def force_sensor(self) -> ForceSensor: ...
 
     def tick(self) -> None:
         """Let one control period pass."""

@@ -11,7 +11,8 @@ from vtsim.errors import InputError
 from vtsim.render.patterns import label, paint
 from vtsim.render.shapes import cuboid, drum, ellipse, sweep
 from vtsim.render.surface import Material, Patch, Surface
-from vtsim.scene.objects import RigidObject
+from vtsim.scene.objects import Graspable
+from vtsim.soft.catalogue import NAMES as SOFT_NAMES
 
 VARIANTS = 6
 _ALONG_Y = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])  # lays a standing shape down
@@ -239,11 +240,11 @@ NAMES = tuple(f"{family}-{k}" if k > 1 else family for family in _FAMILIES for k
 
 
 @lru_cache(maxsize=16)
-def catalogue_object(name: str) -> RigidObject:
+def catalogue_object(name: str) -> Graspable:
     if name not in NAMES:
         raise InputError(
             f"unknown object {name!r}; give a mesh's path or one of {', '.join(_FAMILIES)}, "
-            f"each also with -2 to -{VARIANTS} after it"
+            f"each also with -2 to -{VARIANTS} after it, or a soft one: {', '.join(SOFT_NAMES)}"
         )
     build, lightest, heaviest = _FAMILIES[name.split("-")[0]]
     seed = zlib.crc32(name.encode())
@@ -251,7 +252,7 @@ def catalogue_object(name: str) -> RigidObject:
     touch = Surface.of(build(maker))
     rng = maker.rng
     extent = np.ptp(touch.corners, axis=(0, 1))
-    return RigidObject(
+    return Graspable(
         name,
         touch,
         lambda: build(_Maker(seed, fine=False)),

@@ -13,14 +13,17 @@ from vtsim.scene.grasps import Site
 from vtsim.scene.gripper import STROKE, SimulatedArm, SimulatedGripper
 from vtsim.scene.gripper_model import FINGERS, GIVES, LIFT, PADS, SENSOR_AXES, load_gripper
 from vtsim.scene.hulls import convex_pieces
-from vtsim.scene.objects import RigidObject
+from vtsim.scene.objects import Graspable
+from vtsim.scene.soft_gripper import SoftGripper
 from vtsim.scene.views import Appearance, HandCamera, TouchCamera
+from vtsim.soft.squeeze import Squeeze
 from vtsim.tactile import GelPads, TactileSensor
+from vtsim.tactile.layer import Softness
 
 PHYSICS_RATE = 240  # Hz, at least
 GEL_RESOLUTION = 20  # cells along a pad
 SLIP_SPEED, SLIP_SPIN = 0.001, math.radians(4)  # m/s and rad/s at the pads, from which a frame counts as slip
-_CLEARANCE = 0.001  # m from each pad to the object at the start
+CLEARANCE = 0.001  # m from each pad to the object at the start
 _TABLE_FRICTION = 0.4
 # Bullet keeps old contact points beside a new one unless they are within this threshold, and they make
 # a pad chatter. The setting is shared by every client in the process, so it is put back after each tick.
@@ -34,7 +37,7 @@ _TWIST_OVER_SHEAR = 2.0  # times the patch's radius squared: 1.4 on a thin gel, 
 class Grasp:
     """All that decides a grasp's physics, apart from the sensor and the commands."""
 
-    object: RigidObject
+    object: Graspable
     site: Site
     mass: float  # kg
     friction: float  # between pad and object
@@ -80,6 +83,47 @@ class GraspWorld:
         self.client.close()
 
     def reset(self, grasp: Grasp, sensor: TactileSensor, appearance: Appearance | None = None) -> None:
+        self.grasp, self._origin = grasp, np.array(grasp.site[:3])
+        softness = self._build(grasp, sensor)
+        self.pads = GelPads(sensor, grasp.object.touch, 2, GEL_RESOLUTION, softness)
+        self.pads.patches["friction"] = grasp.friction
+        appearance = appearance or Appearance()
+        self.touch = TouchCamera(self.pads, self.sensors, appearance)
+        self.camera = HandCamera(self, appearance)
+        self._to_sensors = np.tile(np.eye(4), (2, 1, 1))
+        self._to_sensors[:, :3, :3] = SENSOR_AXES.mT
+        self._poses: np.ndarray | None = None
+        self._sprung = [0.0] * 4
+        self._slip_distance = 0.0
+        self._dents = np.zeros(2)  # m, of the gels alone
+        self._dent_shape: np.ndarray | None = None
+        self.state = self._couple()
+
+    def tick(self) -> None:
+        arm, gripper, step = self.arm, self.gripper, self.client.stepSimulation
+        arm.start_tick()
+        if isinstance(gripper, SoftGripper):
+            pressing = float(self.pads.patches["normal_force"].mean())
+            gripper.start_tick(self.period, pressing, self._dents.mean() / max(pressing, 1e-3))
+        self.client.setPhysicsEngineParameter(contactBreakingThreshold=_ONE_POINT)
+        try:
+            for _ in range(self._substeps):
+                arm.drive(self._step)
+                gripper.drive_pads(arm.acceleration)
+                step()
+        finally:
+            self.client.setPhysicsEngineParameter(contactBreakingThreshold=_BULLET_DEFAULT)
+        self.state = self._couple()
+
+    def deformation(self, points: np.ndarray) -> np.ndarray:
+        """How far the same (n, 3) points of a soft object have moved in its frame."""
+        assert self.squeeze is not None
+        if self._dent_shape is None:
+            self._dent_shape = self.squeeze.dent.motion(points)
+        return self.squeeze.depth * self._dent_shape
+
+    def _build(self, grasp: Grasp, sensor: TactileSensor) -> Softness | None:
+        """Fill Bullet's world, and return how soft the gels find the object."""
         client, site = self.client, grasp.site
         client.resetSimulation()
         client.setGravity(0, 0, -GRAVITY)
@@ -96,10 +140,8 @@ class GraspWorld:
         client.changeDynamics(table, -1, lateralFriction=_TABLE_FRICTION)
         client.setCollisionFilterGroupMask(table, -1, _ON_TABLE, _ON_TABLE)
 
-        self.grasp = grasp
         self.body = self._add_object(grasp)
         client.performCollisionDetection()  # the table's contact keeps the default threshold, and many points
-        self._origin = np.array(site[:3])
         self.robot = load_gripper(client, site[:3], sensor.size, sensor.gel.dome_radius)
         client.changeDynamics(self.robot, -1, linearDamping=0, angularDamping=0)
         for link in PADS:
@@ -108,35 +150,15 @@ class GraspWorld:
             client.changeDynamics(
                 self.robot, link, lateralFriction=grasp.friction, contactStiffness=3e3, contactDamping=30
             )
-        self.gripper = SimulatedGripper(
-            client, self.robot, min(site.width + 2 * _CLEARANCE, STROKE), self._step
-        )
+        opening, soft = min(site.width + 2 * CLEARANCE, STROKE), grasp.object.soft
+        self.squeeze = None if soft is None else Squeeze(soft, site[:3], site.width)
+        if self.squeeze is None:
+            self.gripper, softness = SimulatedGripper(client, self.robot, opening, self._step), None
+        else:
+            self.gripper = SoftGripper(client, self.robot, opening, self._step, self.squeeze)
+            softness = self.squeeze.youngs_modulus, self.squeeze.filler.poisson_ratio
         self.arm = SimulatedArm(client, self.robot, self._origin, self.period)
-
-        self.pads = GelPads(sensor, grasp.object.touch, 2, GEL_RESOLUTION)
-        self.pads.patches["friction"] = grasp.friction
-        appearance = appearance or Appearance()
-        self.touch = TouchCamera(self.pads, self.sensors, appearance)
-        self.camera = HandCamera(self, appearance)
-        self._to_sensors = np.tile(np.eye(4), (2, 1, 1))
-        self._to_sensors[:, :3, :3] = SENSOR_AXES.mT
-        self._poses: np.ndarray | None = None
-        self._sprung = [0.0] * 4
-        self._slip_distance = 0.0
-        self.state = self._couple()
-
-    def tick(self) -> None:
-        arm, gripper, step = self.arm, self.gripper, self.client.stepSimulation
-        arm.start_tick()
-        self.client.setPhysicsEngineParameter(contactBreakingThreshold=_ONE_POINT)
-        try:
-            for _ in range(self._substeps):
-                arm.drive(self._step)
-                gripper.drive_pads(arm.acceleration)
-                step()
-        finally:
-            self.client.setPhysicsEngineParameter(contactBreakingThreshold=_BULLET_DEFAULT)
-        self.state = self._couple()
+        return softness
 
     def _add_object(self, grasp: Grasp) -> int:
         """Its hull meets the table. Its pieces, which follow its hollows, meet the pads."""
@@ -214,6 +236,8 @@ class GraspWorld:
         patches["motion"], patches["sliding"] = motion, slip
         self.pads.step(poses, self.period, tolerance=2e-3)
         patches["friction"] = friction
+        self._dents = patches["indentation"] if self.squeeze is None else self._share_dent(self.squeeze)
+        sunk = 0.0 if self.squeeze is None else self.squeeze.depth
         # Points that lie apart resist spin by their own friction.
         spreads = (weights * np.linalg.norm(points.position[:, 1:] - middles[:, None], axis=2)).sum(axis=1)
         for pad, count in enumerate(on_pad.sum(axis=1).tolist()):
@@ -229,12 +253,21 @@ class GraspWorld:
             (sprung[2] + sprung[3]) / 2,
             pose,
             hand,
-            np.array([left, right]),
+            np.array([left, right]) - sunk,
         )
+
+    def _share_dent(self, squeeze: Squeeze) -> np.ndarray:
+        """Move the soft object on, and return the gels' part of the indentation."""
+        layer, patches = self.pads.layer, self.pads.patches
+        pressure = layer.pressure
+        dents = (layer.dent * pressure).sum(axis=(1, 2)) / (pressure.sum(axis=(1, 2)) + 1e-9)
+        force, sunk = float(patches["normal_force"].mean()), float((patches["indentation"] - dents).mean())
+        squeeze.advance(force, self.period, sunk, np.count_nonzero(pressure) * layer.cell_area / 2)
+        return np.asarray(dents)
 
     def _feed_back(self, pad: int, points: int, spread: float, lever: float) -> None:
         patch = self.pads.patches[pad]
-        load, indentation = float(patch["normal_force"]), float(patch["indentation"])
+        load, indentation = float(patch["normal_force"]), float(self._dents[pad])
         if indentation <= 0 or load < 1e-3:
             return
         stiffness, friction, radius = load / indentation, float(patch["friction"]), float(patch["radius"])

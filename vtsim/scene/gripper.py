@@ -13,6 +13,11 @@ _TWIST_LAG = 0.06  # s: the twist's damping over its stiffness
 _SPRUNG = (*GIVES, *PADS)
 
 
+def check_command(width: float, force: float) -> None:
+    check_range("the grip width", width, 0, STROKE, "m")
+    check_range("the grip force", force, 0, MAX_FORCE, "N")
+
+
 class SimulatedGripper:
     """Two geared fingers under force or width control, with pads that give in shear and torsion."""
 
@@ -37,7 +42,7 @@ class SimulatedGripper:
         return float(left[0] + right[0])
 
     def grip(self, force: float) -> None:
-        check_range("the grip force", force, 0, MAX_FORCE, "N")
+        check_command(0, force)
         self._client.setJointMotorControlArray(
             self._body,
             FINGERS,
@@ -47,8 +52,7 @@ class SimulatedGripper:
         )
 
     def move(self, width: float, force: float) -> None:
-        check_range("the grip width", width, 0, STROKE, "m")
-        check_range("the grip force", force, 0, MAX_FORCE, "N")
+        check_command(width, force)
         for joint in FINGERS:
             self._client.setJointMotorControl2(
                 self._body,

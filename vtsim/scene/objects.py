@@ -1,4 +1,4 @@
-"""A rigid object, ready to be grasped.
+"""An object, ready to be grasped.
 
 Its frame has it resting on z = 0, about the z axis, with the grip closing along x.
 """
@@ -12,16 +12,18 @@ from scipy.spatial import ConvexHull
 
 from vtsim.render.surface import Patch, Surface
 from vtsim.scene.grasps import Silhouette
+from vtsim.soft import SoftObject
 
 
 @dataclass(frozen=True, eq=False)
-class RigidObject:
+class Graspable:
     name: str
     touch: Surface  # in full detail, for the gels
     looks: Callable[[], list[Patch]]  # few triangles, with textures, for the camera
     mass: float  # kg, typical
     friction: float  # against the gel, typical
     ballast: tuple[float, float, float] = (0, 0, 0)  # m, from the shape's centroid to the centre of mass
+    soft: SoftObject | None = None
 
     @cached_property
     def silhouette(self) -> Silhouette:

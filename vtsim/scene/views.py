@@ -11,6 +11,7 @@ from vtsim.render.camera import Camera, Frame, Lighting, Table, look_at
 from vtsim.render.noise import add_noise
 from vtsim.render.surface import Surface
 from vtsim.scene.gripper_model import gripper_surfaces
+from vtsim.scene.soft_objects import Deformable
 from vtsim.tactile import GelPads
 
 if TYPE_CHECKING:
@@ -76,10 +77,15 @@ class HandCamera:
         self._rng = np.random.default_rng(appearance.noise_seed)
 
     @cached_property
+    def _scene(self) -> Surface | Deformable:
+        body = self._world.grasp.object
+        parts = [Surface.of(body.looks()), *gripper_surfaces(self._world.sensors)]
+        return Surface.join(parts) if body.soft is None else Deformable(parts)
+
+    @property
     def scene(self) -> Surface:
-        return Surface.join(
-            [Surface.of(self._world.grasp.object.looks()), *gripper_surfaces(self._world.sensors)]
-        )
+        scene = self._scene
+        return scene if isinstance(scene, Surface) else scene.moved(self._world.deformation(scene.points))
 
     @cached_property
     def _mount(self) -> np.ndarray:

@@ -11,11 +11,12 @@ from vtsim.compute import Ref, ti
 X, Y = 0, 1  # m, the cell's centre in the sensor frame
 GAP = 2  # m, from the resting gel to the object, up to a constant
 FORCE_X, FORCE_Y, FORCE_Z = 3, 4, 5  # N on the cell; z presses inward
-SHIFT_X, SHIFT_Y, SHIFT_Z = 6, 7, 8  # m, the surface's displacement
-CREEP_X, CREEP_Y, CREEP_Z = 9, 10, 11  # m, the late part of that displacement
+SHIFT_X, SHIFT_Y, SHIFT_Z = 6, 7, 8  # m, the displacement of the two surfaces together
+CREEP_X, CREEP_Y, CREEP_Z = 9, 10, 11  # m, the late part of the gel's displacement
 SLIPPED = 12
 GUESS_X, GUESS_Y, TRIAL_X, TRIAL_Y, WAS_SLIPPED = 13, 14, 15, 16, 17  # the iterations' scratch
-SLOTS = 18
+OWN_X, OWN_Y, OWN_Z = 18, 19, 20  # m, the gel's part of SHIFT; the rest is a soft object's
+SLOTS = 21
 
 NO_OBJECT = 1.0  # m: the gap where nothing faces the gel, and in the padding
 MAX_ITERATIONS = 600

@@ -157,14 +157,14 @@ def settle(depth: np.ndarray, layer: GelLayer) -> np.ndarray:
     return floor
 
 
-def floor_of(layer: GelLayer) -> np.ndarray:
-    """The floor (m) of gels that have been stepped."""
-    sunk, pressure = layer.grid[:, at.SHIFT_Z], layer.pressure
+def floor_of(layer: GelLayer, grooves: bool = True) -> np.ndarray:
+    """The floor (m) of gels that have been stepped, or without `grooves` their smooth dent."""
+    sunk, pressure = layer.dent, layer.pressure
     if max(layer.shape) > RESOLUTION:
         # A fine grid shows its own steps along an edge, and a pressure spike there that fills no groove.
         sunk = ndimage.gaussian_filter(sunk, 0.9, axes=(1, 2))
         pressure = ndimage.gaussian_filter(pressure, 0.6 * max(layer.shape) / RESOLUTION, axes=(1, 2))
-    return sunk - _fill(layer.gel) * pressure
+    return sunk - grooves * _fill(layer.gel) * pressure
 
 
 def _fill(gel: Gel) -> float:

@@ -13,6 +13,7 @@ from vtsim.tactile.influence import XX, XZ, YZ, ZZ, layer_influence
 from vtsim.tactile.pressure import solve_pressure
 from vtsim.tactile.shear import shear_response, solve_shear, spin_capacity
 
+Softness = tuple[float, float]
 SAMPLES = 3  # gap samples along each side of a cell
 
 # One record a gel. The caller fills the fields up to `sliding`, and the step fills the rest.
@@ -67,10 +68,17 @@ def _locate(cells: Ref, gel: int, span: Ref, cell_size: float) -> Any:
     return ti.Vector([x, y, ti.max(radius / total, 0.4 * cell_size)])
 
 
+@ti.func
+def _displacement(table: Ref, cells: Ref, gel: int, span: Ref, cell: int) -> Any:
+    sideways = shear_response(table, cells, gel, at.FORCE_X, span, cell)
+    return ti.Vector([sideways.x, sideways.y, at.response(table, ZZ, cells, gel, at.FORCE_Z, span, cell)])
+
+
 @ti.kernel
 def _step(  # type: ignore[no-untyped-def]
     table: Floats,
     bound: Floats,
+    own: Floats,
     cells: Floats,
     gaps: Floats,
     patches: Floats,
@@ -79,7 +87,9 @@ def _step(  # type: ignore[no-untyped-def]
     creep_gain: float,
     creep_kept: float,
     tolerance: float,
+    soft: int,
 ):
+    """`table` is for the gel and the object together, and `own` for the gel. Unless `soft`, they are one."""
     rows, columns = gaps.shape[1] // SAMPLES, gaps.shape[2] // SAMPLES
     outer_loop()
     for gel in range(cells.shape[0]):
@@ -109,13 +119,15 @@ def _step(  # type: ignore[no-untyped-def]
         touching, stuck, energy = 0.0, 0.0, 0.0
         for row, column in ti.ndrange(rows, columns):
             cell = row * (2 * columns - 1) + column
-            sideways = shear_response(table, cells, gel, at.FORCE_X, span, cell)
-            inward = at.response(table, ZZ, cells, gel, at.FORCE_Z, span, cell)
+            elastic = _displacement(own, cells, gel, span, cell)
+            both = elastic
+            if soft:
+                both = _displacement(table, cells, gel, span, cell)
             for axis in ti.static(range(3)):
-                elastic = ti.Vector([sideways.x, sideways.y, inward])[axis]
                 creep = cells[gel, at.CREEP_X + axis, cell]
-                cells[gel, at.SHIFT_X + axis, cell] = creep + compliance * elastic
-                cells[gel, at.CREEP_X + axis, cell] = creep + creep_gain * elastic
+                cells[gel, at.SHIFT_X + axis, cell] = creep + compliance * both[axis]
+                cells[gel, at.OWN_X + axis, cell] = creep + compliance * elastic[axis]
+                cells[gel, at.CREEP_X + axis, cell] = creep + creep_gain * elastic[axis]
             if cells[gel, at.FORCE_Z, cell] > 0:
                 touching += 1
                 stuck += 1 - cells[gel, at.SLIPPED, cell]
@@ -144,7 +156,7 @@ def _surface_flow(table: Floats, cells: Floats, flow: Floats, compliance: float)
             cell = row * (2 * columns - 1) + column
             for axis in ti.static(range(2)):
                 spread = at.response(table, (XZ, YZ)[axis], cells, gel, at.FORCE_Z, span, cell)
-                flow[2 * gel + axis, row, column] = cells[gel, at.SHIFT_X + axis, cell] + compliance * spread
+                flow[2 * gel + axis, row, column] = cells[gel, at.OWN_X + axis, cell] + compliance * spread
 
 
 def grid_shape(size: tuple[float, float], long_side: int) -> tuple[int, int]:
@@ -162,9 +174,19 @@ def cell_centres(size: tuple[float, float], shape: tuple[int, int]) -> tuple[np.
 
 
 class GelLayer:
-    """`count` gels of `size` (height, width; m) on a grid with `resolution` cells along its long side."""
+    """`count` gels of `size` (height, width; m) on a grid with `resolution` cells along its long side.
 
-    def __init__(self, gel: Gel, size: tuple[float, float], resolution: int, count: int = 1) -> None:
+    The object is rigid, or else a half-space with the Young's modulus (Pa) and Poisson's ratio in `softness`.
+    """
+
+    def __init__(
+        self,
+        gel: Gel,
+        size: tuple[float, float],
+        resolution: int,
+        count: int = 1,
+        softness: Softness | None = None,
+    ) -> None:
         start()
         self.gel = gel
         self.size = size
@@ -172,6 +194,11 @@ class GelLayer:
         cell = (size[0] / rows, size[1] / columns)
         self.cell_area = cell[0] * cell[1]
         self.influence = layer_influence(gel.poisson_ratio, gel.thickness, self.shape, cell)
+        self.soft = softness is not None
+        if softness is not None:
+            self._object = [
+                part / softness[0] for part in layer_influence(softness[1], 10.0, self.shape, cell)
+            ]
         self.cells = np.zeros((count, at.SLOTS, rows * (2 * columns - 1)), np.float32)
         self.cells[:, at.GAP] = at.NO_OBJECT
         self.grid = self.cells.reshape(count, at.SLOTS, rows, -1)[..., :columns]
@@ -192,7 +219,23 @@ class GelLayer:
         gain = self.gel.relaxation * (1 - kept) / self.gel.youngs_modulus
         compliance = (1 - self.gel.relaxation) / self.gel.youngs_modulus + gain
         cell_size = math.sqrt(self.cell_area)
-        _step(*self.influence, self.cells, gaps, self._records, cell_size, compliance, gain, kept, tolerance)
+        table, bound = own, _ = self.influence
+        if self.soft:
+            table, bound = table + self._object[0] / compliance, bound + self._object[1] / compliance
+        _step(
+            table,
+            bound,
+            own,
+            self.cells,
+            gaps,
+            self._records,
+            cell_size,
+            compliance,
+            gain,
+            kept,
+            tolerance,
+            self.soft,
+        )
 
     @property
     def pressure(self) -> np.ndarray:
@@ -207,6 +250,11 @@ class GelLayer:
     @property
     def stick(self) -> np.ndarray:
         return (self.grid[:, at.FORCE_Z] > 0) & (self.grid[:, at.SLIPPED] == 0)
+
+    @property
+    def dent(self) -> np.ndarray:
+        """(count, rows, columns), m."""
+        return self.grid[:, at.OWN_Z]
 
     def surface_flow(self) -> np.ndarray:
         """(count, 2, rows, columns): metres along x and y, from shear and from the spread under pressure."""

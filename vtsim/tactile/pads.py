@@ -7,10 +7,10 @@ import numpy as np
 
 from vtsim.compute import Floats, outer_loop, ti
 from vtsim.render.patterns import relief_tiles
-from vtsim.render.raster import interpolate, orthographic, rasterise, sample_tile
+from vtsim.render.raster import EMPTY, interpolate, orthographic, rasterise, sample_tile
 from vtsim.render.surface import MATERIAL, RELIEF, RELIEF_DEPTH, RELIEF_TEXELS, UV, Surface
-from vtsim.tactile.dent import floor_of
-from vtsim.tactile.layer import GelLayer, cell_centres
+from vtsim.tactile.dent import floor_of, shape_dent
+from vtsim.tactile.layer import GelLayer, Softness, cell_centres
 
 if TYPE_CHECKING:
     from vtsim.tactile.sensor import TactileSensor
@@ -50,11 +50,16 @@ class GelPads:
     """`count` gels of one sensor against one object. Write the loads into `patches`, then `step`."""
 
     def __init__(
-        self, sensor: "TactileSensor", surface: Surface, count: int = 1, resolution: int = 24
+        self,
+        sensor: "TactileSensor",
+        surface: Surface,
+        count: int = 1,
+        resolution: int = 24,
+        softness: Softness | None = None,
     ) -> None:
         self.sensor = sensor
         self.surface = surface
-        self.layer = GelLayer(sensor.gel, sensor.size, resolution, count)
+        self.layer = GelLayer(sensor.gel, sensor.size, resolution, count, softness)
         self.patches = self.layer.patches
         self._poses = np.tile(np.eye(4), (count, 1, 1))
         self._view = orthographic(sensor.size, self.layer.gap_shape)
@@ -80,5 +85,8 @@ class GelPads:
         approach = np.where(patches["indentation"] > 0, patches["approach"], np.float32(-REACH))
         depth, hits = rasterise(surface, views, sensor.image_size, -REACH, float(approach.max()), hits=True)
         sag = sensor.pixel_size**2 / (2 * sensor.gel.dome_radius)
+        if self.layer.soft:  # its surface has taken the gel's shape, and only its relief is its own
+            dents = shape_dent(np.zeros_like(depth), floor_of(self.layer, grooves=False)[:count], 0.5)[0]
+            depth, approach, sag = np.where(depth < EMPTY, -dents, depth), np.zeros_like(approach), 0.0
         _penetration(surface.triangles, surface.materials, relief_tiles(), hits, depth, approach, sag)
         return sensor.compose(depth, floor_of(self.layer)[:count], self.layer)

@@ -134,11 +134,13 @@ class TactileSensor:
         force: tuple[float, float, float],
         torque: float = 0.0,
         friction: float = 0.8,
+        youngs_modulus: float = math.inf,
     ) -> Contact:
         """Lower a trimesh mesh along its -z onto an unloaded gel, then add shear and torque.
 
         `force` is in newtons, with the normal force last. `torque` (N m) turns +x towards +y about the centre
-        of pressure. A load beyond friction gives gross slip, with tractions at their limit.
+        of pressure. A load beyond friction gives gross slip, with tractions at their limit. With a
+        `youngs_modulus` (Pa), the shape is rubber that gives as a half-space does.
         """
         if np.shape(force) != (3,):
             raise InputError(f"force must be (fx, fy, fz) in newtons, not {force!r}")
@@ -147,11 +149,13 @@ class TactileSensor:
         check_range("the shear force", math.hypot(fx, fy), 0, 1e4, "N")
         check_range("torque", torque, -100, 100, "N m")
         check_range("friction", friction, 0, 10)
+        check_range("youngs_modulus", youngs_modulus, 1e3, math.inf, "Pa")
+        softness = (youngs_modulus, 0.5) if youngs_modulus < math.inf else None
         surface, pose = self._lowered(mesh)
 
         resolution = _PRESS_RESOLUTIONS[0]
         while True:
-            pads = GelPads(self, surface, resolution=resolution)
+            pads = GelPads(self, surface, resolution=resolution, softness=softness)
             pads.patches["normal_force"], pads.patches["friction"] = fz, friction
             pads.step(pose)
             needed = resolution * math.sqrt(_PRESS_CELLS / max(int(np.count_nonzero(pads.layer.pressure)), 1))

@@ -38,7 +38,9 @@ class _OnBackbone(SlipModel):
         def encode(frames: Frames) -> np.ndarray:
             images = torch.from_numpy(resized(frames, self.settings.image_size)).to(self.device)
             with torch.no_grad(), mixed_precision(self.device):
-                return torch.cat([network(standardised(some)) for some in images.split(32)]).half().cpu().numpy()
+                return (
+                    torch.cat([network(standardised(some)) for some in images.split(32)]).half().cpu().numpy()
+                )
 
         return encode
 
@@ -69,7 +71,9 @@ class Vtfsa(_OnBackbone):
     def __init__(self, settings: SlipSettings) -> None:
         super().__init__(settings)
         width = 512 * len(self.modalities)
-        self.query, self.key, self.value = (nn.Linear(width, size) for size in (width // 8, width // 8, width))
+        self.query, self.key, self.value = (
+            nn.Linear(width, size) for size in (width // 8, width // 8, width)
+        )
         self.gain = nn.Parameter(torch.zeros(()))
         self.classifier = perceptron(width, 128, 1, dropout=0.2)
 
@@ -77,7 +81,9 @@ class Vtfsa(_OnBackbone):
         pairs, *others = (windows[name][:, -1].float().flatten(2).mT for name in self.modalities)
         for other in others:
             pairs = torch.cat(torch.broadcast_tensors(pairs[:, :, None], other[:, None]), dim=3).flatten(1, 2)
-        attended = nn.functional.scaled_dot_product_attention(self.query(pairs), self.key(pairs), self.value(pairs))
+        attended = nn.functional.scaled_dot_product_attention(
+            self.query(pairs), self.key(pairs), self.value(pairs)
+        )
         return self.classifier((pairs + self.gain * attended).mean(dim=1))[:, 0]
 
 
@@ -96,7 +102,9 @@ class _DividedBlock(nn.Module):
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
         self.time, self.space = _Attention(width, heads), _Attention(width, heads)
-        self.mlp = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width))
+        self.mlp = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width)
+        )
 
     def forward(self, tokens: torch.Tensor) -> torch.Tensor:
         """(batch, frames, 1 + patches, width). Each frame's copy of the class token is averaged afterwards."""
@@ -134,4 +142,6 @@ class TimeSformer(SlipModel):
 
     def forward(self, windows: Windows) -> torch.Tensor:
         windows = flipped(windows) if self.training else windows
-        return self.classifier(torch.cat([tower(windows[name]) for name, tower in self.towers.items()], dim=1))[:, 0]
+        return self.classifier(
+            torch.cat([tower(windows[name]) for name, tower in self.towers.items()], dim=1)
+        )[:, 0]

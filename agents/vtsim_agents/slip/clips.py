@@ -29,7 +29,9 @@ class Clip:
     frames: int
     lift_frame: int
     read: Callable[[str], Sequence[np.ndarray] | np.ndarray]  # the frames of "vision" or "touch"
-    motion: np.ndarray | None = None  # (T, 4): m down and across the pads, rad about the grip and about any axis
+    motion: np.ndarray | None = (
+        None  # (T, 4): m down and across the pads, rad about the grip and about any axis
+    )
     slip: np.ndarray | None = None  # (T,)
     slip_kind: str = ""
     grip_force: float = float("nan")  # N
@@ -42,7 +44,9 @@ class Clip:
         if target == "warning":
             seen = sliding_window_view(self.slip, window).any(axis=1)
             coming = np.array([self.slip[start + window :][:WARNING_FRAMES].any() for start in starts])
-            known = (starts + window > self.lift_frame + 1) & (starts + window + WARNING_FRAMES <= self.frames)
+            known = (starts + window > self.lift_frame + 1) & (
+                starts + window + WARNING_FRAMES <= self.frames
+            )
             return np.where(known & ~seen, coming, UNUSED)
         moved = sliding_window_view(self.motion, window, axis=0) - self.motion[starts, :, None]
         shift, turn = np.hypot(moved[:, 0], moved[:, 1]).max(axis=1), np.abs(moved[:, 2:]).max(axis=(1, 2))
@@ -63,7 +67,9 @@ def read_clips(folder: str | Path) -> tuple[list[Clip], list[str]]:
         return _split([_real(grasp) for grasp in grasps]), skipped
     dataset = open_dataset(folder)
     if dataset.manifest.kind != "slip":
-        raise InputError(f"{folder} holds {dataset.manifest.kind} episodes; make one with `vtsim generate slip`")
+        raise InputError(
+            f"{folder} holds {dataset.manifest.kind} episodes; make one with `vtsim generate slip`"
+        )
     return _split([_simulated(episode) for episode in dataset]), []
 
 

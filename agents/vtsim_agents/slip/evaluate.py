@@ -21,7 +21,9 @@ def sensed(model: SlipModel, modality: str | None) -> tuple[str, ...]:
     """Those of the model's modalities that `modality` leaves it."""
     kept = tuple(name for name in model.modalities if modality is None or name in MODALITIES[modality])
     if not kept:
-        raise InputError(f"this model was trained on {model.settings.modality} alone, so it can't use {modality}")
+        raise InputError(
+            f"this model was trained on {model.settings.modality} alone, so it can't use {modality}"
+        )
     return kept
 
 
@@ -84,9 +86,13 @@ def score(
             delays.append(late[late >= 0].min(initial=np.iinfo(int).max))
 
     table = np.array(list(counts.values()))
-    resampled = np.random.default_rng(0).multinomial(len(table), [1 / len(table)] * len(table), _RESAMPLES) @ table
+    resampled = (
+        np.random.default_rng(0).multinomial(len(table), [1 / len(table)] * len(table), _RESAMPLES) @ table
+    )
     results: dict[str, Any] = {}
-    for (name, value), samples in zip(_rates(table.sum(axis=0)).items(), _rates(resampled.T).values(), strict=True):
+    for (name, value), samples in zip(
+        _rates(table.sum(axis=0)).items(), _rates(resampled.T).values(), strict=True
+    ):
         results[name] = round(float(value), 4)
         results[f"{name}_interval"] = np.percentile(samples, [2.5, 97.5]).round(4).tolist()
     found = [delay for delay in delays if delay < np.iinfo(int).max]
@@ -96,7 +102,9 @@ def score(
         "stable_grasps_with_an_alarm": round(float(np.mean(stable_alarms)), 4) if stable_alarms else None,
         "slips_detected": round(len(found) / len(delays), 4) if delays else None,
         "frames_to_detection": round(float(np.mean(found)), 2) if found else None,
-        "by_window": {str(start): round(float(np.mean(right)), 4) for start, right in sorted(by_window.items())},
+        "by_window": {
+            str(start): round(float(np.mean(right)), 4) for start, right in sorted(by_window.items())
+        },
         "objects": len(table),
         "grasps": len(clips),
         "windows": int(table.sum()),

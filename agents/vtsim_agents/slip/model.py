@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import cv2
@@ -97,7 +98,7 @@ def resized(frames: Frames, size: tuple[int, int]) -> np.ndarray:
 
 def perceptron(*widths: int, dropout: float = 0.0) -> nn.Sequential:
     layers: list[nn.Module] = [nn.Linear(widths[0], widths[1])]
-    for before, width in zip(widths[1:], widths[2:], strict=False):
+    for before, width in pairwise(widths[1:]):
         layers += [nn.ReLU(), nn.Dropout(dropout), nn.Linear(before, width)]
     return nn.Sequential(*layers)
 

@@ -34,13 +34,21 @@ class MotionEncoder:
             return self._flow(before, now, None, 1e-5)
         clear = before[1] * now[1]
         tints = [self._pooled((b - a) * clear) for a, b in zip(before[2:], now[2:], strict=True)]
-        return [*self._flow(before[2:], now[2:], clear, 3e-6), *self._flow(before[:1], now[:1], None, 3e-6)[:2], *tints]
+        return [
+            *self._flow(before[2:], now[2:], clear, 3e-6),
+            *self._flow(before[:1], now[:1], None, 3e-6)[:2],
+            *tints,
+        ]
 
     def _pooled(self, image: np.ndarray) -> np.ndarray:
         return np.asarray(cv2.resize(image, self._grid[::-1], interpolation=cv2.INTER_AREA))
 
     def _flow(
-        self, before: tuple[np.ndarray, ...], now: tuple[np.ndarray, ...], weight: np.ndarray | None, floor: float
+        self,
+        before: tuple[np.ndarray, ...],
+        now: tuple[np.ndarray, ...],
+        weight: np.ndarray | None,
+        floor: float,
     ) -> list[np.ndarray]:
         """Lucas and Kanade's flow in each cell, then the logarithms of the energy of change and of texture."""
         products = np.zeros((6, *SIZE), np.float32)

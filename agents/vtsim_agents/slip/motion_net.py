@@ -16,7 +16,11 @@ _ALONG_X, _ALONG_Y = [motion.FLOW_X, motion.MARKER_X], [motion.FLOW_Y, motion.MA
 
 
 def _block(before: int, width: int, size: int = 3, stride: int = 1) -> list[nn.Module]:
-    return [nn.Conv2d(before, width, size, stride, size // 2, bias=False), nn.BatchNorm2d(width), nn.ReLU(True)]
+    return [
+        nn.Conv2d(before, width, size, stride, size // 2, bias=False),
+        nn.BatchNorm2d(width),
+        nn.ReLU(True),
+    ]
 
 
 class _Tower(nn.Module):
@@ -44,7 +48,9 @@ class _Tower(nn.Module):
         else:
             axes = (torch.linspace(-1, 1, side, device=maps.device) for side in maps.shape[-2:])
             planes.append(torch.stack(torch.meshgrid(*axes, indexing="ij")).expand(len(maps), -1, -1, -1))
-            planes += [_compressed(x) for x in (_length(flows), flows.sum(1), flows[:, maps.shape[1] // 2 :].sum(1))]
+            planes += [
+                _compressed(x) for x in (_length(flows), flows.sum(1), flows[:, maps.shape[1] // 2 :].sum(1))
+            ]
         planes.append(_compressed(flows))
         x = self.layers(torch.cat(planes, dim=1).contiguous(memory_format=torch.channels_last)).flatten(2)
         return torch.cat([x.amax(dim=2), x.mean(dim=2)], dim=1)
@@ -78,7 +84,9 @@ class MotionNet(SlipModel):
     def __init__(self, settings: SlipSettings) -> None:
         super().__init__(settings)
         width = settings.width
-        self.towers = nn.ModuleDict({name: _Tower(name, settings.window - 1, width) for name in self.modalities})
+        self.towers = nn.ModuleDict(
+            {name: _Tower(name, settings.window - 1, width) for name in self.modalities}
+        )
         self.joint = perceptron(8 * width, width, 1, dropout=0.2) if len(self.modalities) == 2 else None
 
     @property
@@ -99,7 +107,9 @@ class MotionNet(SlipModel):
 
     def loss(self, windows: Windows, labels: torch.Tensor) -> torch.Tensor:
         logits = torch.stack(self._verdicts(windows)).float()
-        return nn.functional.binary_cross_entropy_with_logits(logits, (0.01 + 0.98 * labels).expand_as(logits))
+        return nn.functional.binary_cross_entropy_with_logits(
+            logits, (0.01 + 0.98 * labels).expand_as(logits)
+        )
 
     def _verdicts(self, windows: Windows) -> list[torch.Tensor]:
         features, logits = [], []

@@ -67,8 +67,12 @@ def _streams(text: str, modality: str | None) -> dict[str, Iterator[np.ndarray]]
         if parts and len({_kind(part.name) for part in parts}) == len(parts):
             return {kind: stream for part in parts for kind, stream in _streams(str(part), None).items()}
         if not groups or (len(groups) > 1 and "" in groups):
-            raise InputError(f"{path} must hold the frames of one recording: one stream, or two that are named")
-        streams: dict[str, Iterator[np.ndarray]] = {kind: map(read_image, files) for kind, files in groups.items()}
+            raise InputError(
+                f"{path} must hold the frames of one recording: one stream, or two that are named"
+            )
+        streams: dict[str, Iterator[np.ndarray]] = {
+            kind: map(read_image, files) for kind, files in groups.items()
+        }
     elif path.is_file():
         if path.suffix.lower() in IMAGE_SUFFIXES:
             raise InputError(f"{path} is one frame; give its folder")

@@ -69,7 +69,11 @@ def preset(name: str, size: str) -> tuple[SlipSettings, Schedule]:
 
 
 def prepare(
-    name: str, size: str, changes: Mapping[str, Any], init: str | Path | None = None, device: str | None = None
+    name: str,
+    size: str,
+    changes: Mapping[str, Any],
+    init: str | Path | None = None,
+    device: str | None = None,
 ) -> tuple[SlipModel, Schedule]:
     """A model to train, new or from `init`, with `changes` to the preset's settings and schedule."""
     settings, schedule = preset(name, size)

@@ -25,7 +25,9 @@ def roughened(frames: np.ndarray, modality: str, rng: np.random.Generator) -> np
     result = np.empty_like(frames)
     for index, frame in enumerate(frames):
         view = framing + np.column_stack([np.zeros((2, 2)), rng.normal(0, shake, 2)])
-        image = cv2.transform(frame.astype(np.float32), colours * (1 + rng.normal(0, flicker, (3 if camera else 1, 1))))
+        image = cv2.transform(
+            frame.astype(np.float32), colours * (1 + rng.normal(0, flicker, (3 if camera else 1, 1)))
+        )
         image = cv2.warpAffine(image, view, (columns, rows), borderMode=cv2.BORDER_REPLICATE)
         stripes = 1 + bands * np.sin(np.arange(rows) * 20 / rows + rng.uniform(0, math.tau))
         image *= stripes.astype(np.float32)[:, None, None]

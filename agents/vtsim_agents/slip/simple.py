@@ -53,14 +53,21 @@ class _Tracker:
         moved, found, _ = cv2.calcOpticalFlowPyrLK(before, grey, points, None, winSize=(9, 9), maxLevel=1)
         flow, place = ((moved - points) * found[..., None])[:, 0], points[:, 0] - points[:, 0].mean(axis=0)
         speed, reach = np.hypot(*flow.T), np.sqrt(np.square(place).sum() * len(place)) + 1e-6
-        spin, swell = (place[:, 0] @ flow[:, 1] - place[:, 1] @ flow[:, 0]) / reach, np.vdot(place, flow) / reach
-        return np.array([*flow.mean(axis=0), abs(spin), swell, speed.std(), *np.percentile(speed, [25, 50, 90])])
+        spin, swell = (
+            (place[:, 0] @ flow[:, 1] - place[:, 1] @ flow[:, 0]) / reach,
+            np.vdot(place, flow) / reach,
+        )
+        return np.array(
+            [*flow.mean(axis=0), abs(spin), swell, speed.std(), *np.percentile(speed, [25, 50, 90])]
+        )
 
 
 class MarkerFlow(SlipModel):
     def __init__(self, settings: SlipSettings) -> None:
         super().__init__(settings)
-        self.classifier = perceptron(len(self.modalities) * (settings.window - 1) * _STATISTICS, 64, 32, 1, dropout=0.1)
+        self.classifier = perceptron(
+            len(self.modalities) * (settings.window - 1) * _STATISTICS, 64, 32, 1, dropout=0.1
+        )
 
     def encoder(self, modality: str, rng: np.random.Generator | None = None) -> Encoder:
         return _Tracker(modality, self.settings.image_size)

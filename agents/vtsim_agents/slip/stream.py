@@ -35,4 +35,6 @@ class SlipStream:
         if len(self._recent) < model.settings.window:
             return None
         windows = {name: torch.from_numpy(np.stack([step[name] for step in self._recent])) for name in names}
-        return float(model({name: window[None].to(model.device) for name, window in windows.items()}).sigmoid())
+        return float(
+            model({name: window[None].to(model.device) for name, window in windows.items()}).sigmoid()
+        )

@@ -53,7 +53,9 @@ def _task(model: SlipModel, windows: WindowSet, held_out: WindowSet, schedule: S
 
     def losses(rng: np.random.Generator) -> Iterator[torch.Tensor]:
         again = balanced or steps * size > len(windows)
-        for indices in rng.choice(len(windows), (steps, size), again, weights(windows.labels) if balanced else None):
+        for indices in rng.choice(
+            len(windows), (steps, size), again, weights(windows.labels) if balanced else None
+        ):
             yield model.loss(*windows.batch(indices, rng))
 
     @torch.no_grad()

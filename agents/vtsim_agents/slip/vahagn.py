@@ -5,7 +5,15 @@ import math
 import torch
 from torch import nn
 
-from vtsim_agents.slip.model import SlipModel, SlipSettings, Windows, flipped, patch_count, patches, perceptron
+from vtsim_agents.slip.model import (
+    SlipModel,
+    SlipSettings,
+    Windows,
+    flipped,
+    patch_count,
+    patches,
+    perceptron,
+)
 
 LAG = 2  # frames between the two of a difference
 _FRAME_WIDTH, _HEAD_WIDTH = 512, 128
@@ -31,7 +39,9 @@ class SpatialEncoder(nn.Module):
         self.positions = nn.Parameter(0.02 * torch.randn(count, settings.patch_width))
         self.excitation = nn.Sequential(perceptron(count, max(count // 4, 1), count), nn.Sigmoid())
         self.output = nn.Sequential(
-            nn.Dropout(0.2), nn.Linear(count * settings.patch_width, settings.width), nn.BatchNorm1d(settings.width)
+            nn.Dropout(0.2),
+            nn.Linear(count * settings.patch_width, settings.width),
+            nn.BatchNorm1d(settings.width),
         )
 
     def forward(self, differences: torch.Tensor) -> torch.Tensor:
@@ -50,12 +60,16 @@ class TemporalEncoder(nn.Module):
         self.times = nn.Parameter(0.3 * torch.randn(steps, _FRAME_WIDTH))
         self.projection = nn.Linear(_FRAME_WIDTH, 3 * _HEAD_WIDTH)
         self.attention = nn.Softmax(dim=-1)
-        self.output = nn.Sequential(nn.Linear(steps * _HEAD_WIDTH, settings.width), nn.BatchNorm1d(settings.width))
+        self.output = nn.Sequential(
+            nn.Linear(steps * _HEAD_WIDTH, settings.width), nn.BatchNorm1d(settings.width)
+        )
 
     def forward(self, differences: torch.Tensor) -> torch.Tensor:
         maps = self.convolution(differences.flatten(0, 1).permute(0, 3, 1, 2)).relu_()
         frames = self.norm(nn.functional.adaptive_avg_pool2d(maps, 4).flatten(1))
-        query, key, value = self.projection(frames.unflatten(0, differences.shape[:2]) + self.times).chunk(3, -1)
+        query, key, value = self.projection(frames.unflatten(0, differences.shape[:2]) + self.times).chunk(
+            3, -1
+        )
         attended = self.attention(query @ key.mT / _HEAD_WIDTH**0.5) @ value
         return self.output((value + attended).flatten(1))
 
@@ -72,7 +86,9 @@ class Branch(nn.Module):
         self.gate = gate(2 * width)
 
     def forward(self, differences: Windows) -> torch.Tensor:
-        gated = [self.modality_gates[name](encoder(differences[name])) for name, encoder in self.encoders.items()]
+        gated = [
+            self.modality_gates[name](encoder(differences[name])) for name, encoder in self.encoders.items()
+        ]
         return self.gate(self.fusion(torch.cat(gated, dim=1)))
 
 

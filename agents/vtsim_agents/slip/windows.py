@@ -65,11 +65,17 @@ class WindowSet:
         rows, offset = [], 0
         for clip in clips:
             labels = clip.labels(settings.window, settings.target)
-            first = 0 if training and clip.motion is not None else clip.first_scored(settings.window, settings.target)
+            first = (
+                0
+                if training and clip.motion is not None
+                else clip.first_scored(settings.window, settings.target)
+            )
             rows += [(offset + k, labels[k]) for k in range(first, len(labels)) if labels[k] != UNUSED]
             offset += clip.frames
         if len(rows) < 1 + training:
-            raise InputError(f"the data has too few windows of {settings.window} frames to train and validate on")
+            raise InputError(
+                f"the data has too few windows of {settings.window} frames to train and validate on"
+            )
         self._starts, self.labels = np.array(rows).T
         variants = range(1, settings.variants + 1) if training and settings.variants else [0]
         self._stores = {
@@ -80,7 +86,9 @@ class WindowSet:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def batch(self, indices: np.ndarray, rng: np.random.Generator | None = None) -> tuple[Windows, torch.Tensor]:
+    def batch(
+        self, indices: np.ndarray, rng: np.random.Generator | None = None
+    ) -> tuple[Windows, torch.Tensor]:
         frames = self._starts[indices, None] + self._frames
         windows = {
             name: torch.from_numpy(stores[rng.integers(len(stores)) if rng else 0][frames]).to(self._device)

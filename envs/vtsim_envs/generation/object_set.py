@@ -11,9 +11,11 @@ from tqdm import tqdm
 from vtsim.data.layout import checksum
 from vtsim.data.splits import split_names
 from vtsim.errors import InputError, check_choice
-from vtsim.scene.catalogue import NAMES, catalogue_object
-from vtsim.scene.meshes import SUFFIXES, load_mesh
-from vtsim.scene.objects import RigidObject
+from vtsim.render.mesh_files import SUFFIXES
+from vtsim.scene.catalogue import NAMES
+from vtsim.scene.meshes import load_mesh
+from vtsim.scene.objects import Graspable
+from vtsim_envs.draws import find_object
 
 MAX_MESHES = 20_000
 
@@ -23,8 +25,8 @@ class ObjectSet:
     names: tuple[str, ...]
     folder: Path | None = None  # of meshes, whose names are their paths inside it
 
-    def load(self, name: str) -> RigidObject:
-        return catalogue_object(name) if self.folder is None else load_mesh(self.folder / name).object
+    def load(self, name: str, rng: np.random.Generator) -> Graspable:
+        return find_object(name if self.folder is None else self.folder / name, rng)
 
     def name_for(self, episode: int, seed: int) -> str:
         """Every object takes a turn before any has a second."""
@@ -41,7 +43,9 @@ def gather_objects(
     """The usable objects, and what the manifest records of a user's meshes."""
     if not folder:
         for name in names:
-            catalogue_object(name)
+            if Path(name).suffix:
+                raise InputError(f"to use the file {name}, give its folder as the objects")
+            find_object(name)
         return ObjectSet(tuple(dict.fromkeys(names)) or NAMES), {}
     root = Path(folder)
     found = _mesh_names(root)
@@ -53,6 +57,10 @@ def gather_objects(
     shapes: dict[int, str] = {}
     for name in tqdm(wanted, "Reading meshes", leave=False, disable=not progress or len(wanted) < 50):
         try:
+            if name.lower().endswith(".toml"):
+                find_object(root / name)
+                used[name] = {"sha256": checksum(root / name), "scale": 1}
+                continue
             mesh = load_mesh(root / name)
             if (twin := shapes.setdefault(mesh.fingerprint, name)) != name:
                 raise InputError(
@@ -78,10 +86,10 @@ def _mesh_names(root: Path) -> list[str]:
     for path in root.rglob("*"):
         inside = path.relative_to(root)
         hidden = any(part.startswith((".", "__MACOSX")) for part in inside.parts)
-        if path.suffix.lower() in SUFFIXES and path.is_file() and not hidden:
+        if path.suffix.lower() in (*SUFFIXES, ".toml") and path.is_file() and not hidden:
             names.append(inside.as_posix())
         if len(names) > MAX_MESHES:
             raise InputError(f"{root} holds more than {MAX_MESHES:,} meshes")
     if not names:
-        raise InputError(f"{root} holds no {', '.join(SUFFIXES)} files")
+        raise InputError(f"{root} holds no {', '.join(SUFFIXES)} or .toml files")
     return sorted(names)

@@ -65,7 +65,7 @@ class SlipRecorder:
         rng = np.random.default_rng([seed, 0, index])
         name = self.recipe.objects.name_for(index, seed)
         with self._timed("setup"):
-            body = self.recipe.objects.load(name)
+            body = self.recipe.objects.load(name, rng)
             own_seeds = {field.name: getattr(config, field.name) for field in fields(LookSeeds)}
             seeds = LookSeeds.chosen(
                 seed if config.appearance_seed is None else config.appearance_seed, **own_seeds

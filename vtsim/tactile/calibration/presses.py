@@ -5,8 +5,8 @@ from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
-from vtsim.frames import image_files, read_image
 from vtsim.errors import InputError, check_image_size, check_range
+from vtsim.frames import image_files, read_image
 from vtsim.tables import parse_number, read_table
 from vtsim.tactile.calibration.detect import find_circles
 

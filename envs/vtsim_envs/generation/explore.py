@@ -1,0 +1,134 @@
+"""Haptic explorations as a dataset. Episode i depends on the config, the seed and i alone."""
+
+import csv
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vtsim.data import open_dataset
+from vtsim.data.layout import Manifest, checksum, partial_path, publish
+from vtsim.data.writer import Recording
+from vtsim.errors import InputError, check_choice, check_count
+from vtsim.scene.probe_world import ProbeConfig, ProbeWorld
+from vtsim.soft import SoftObject, soft_object
+from vtsim.soft.catalogue import TEN
+from vtsim_envs.generation.run import fill
+from vtsim_envs.procedures.explore import explore
+from vtsim_envs.procedures.probe import PHASES, Probe, ProbeSettings
+
+_EPISODE_BYTES = 2.2e5
+_SPLITS = ("train", "train", "train", "val", "test")  # in turn, for each object
+_TRACE_COLUMNS = "episode time_s phase x_m y_m z_m fx_n fy_n fz_n tx_nm ty_nm tz_nm"
+
+
+@dataclass(frozen=True)
+class ExploreConfig:
+    objects: str = ""  # a folder of soft objects' TOML files; empty for the named ones
+    names: tuple[str, ...] = ()  # the objects to use; empty for the ten, or for the whole folder
+    contour: bool = True
+    probe: ProbeConfig = field(default_factory=ProbeConfig)
+    procedure: ProbeSettings = field(default_factory=ProbeSettings)
+    shard_size: int = 20
+
+    def __post_init__(self) -> None:
+        check_count("shard_size", self.shard_size, 1, 1000)
+        if not isinstance(self.names, tuple):
+            raise InputError(f"names must be a list of objects' names, not {self.names!r}")
+
+
+@dataclass(frozen=True, eq=False)
+class ExploreEpisodes:
+    config: ExploreConfig
+    seed: int
+    kinds: dict[str, SoftObject]
+
+    @contextmanager
+    def open(self) -> Iterator[Callable[[int], Recording]]:
+        yield self.record
+
+    def record(self, index: int) -> Recording:
+        lap, label = divmod(index, len(self.kinds))
+        name = list(self.kinds)[label]
+        instance, world, places = np.random.default_rng([self.seed, index]).spawn(3)
+        soft = self.kinds[name].instance(instance)
+        probe = Probe(ProbeWorld(soft, world, self.config.probe), self.config.procedure)
+        found = explore(probe, soft.solid.size, places, self.config.contour)
+        arrays = probe.trace() | {
+            "press_points": (np.array([press.point for press in found.presses]), "m"),
+            "press_stiffness": (np.array([press.stiffness for press in found.presses]), "N/m"),
+            "stroke_friction": (found.frictions, "1"),
+        }
+        if found.contour is not None:
+            arrays |= {"outline": (found.contour.points, "m"), "curvature": (found.contour.curvature, "1/m")}
+        truth = {"true_modulus_pa": soft.filler[0].youngs_modulus, "true_friction": soft.friction}
+        attributes = {"object": name, "label": label, "split": _SPLITS[lap % len(_SPLITS)]}
+        return Recording(arrays, attributes | found.features | truth)
+
+
+def generate_explore(
+    out: str | Path,
+    episodes: int,
+    seed: int = 0,
+    config: ExploreConfig | None = None,
+    workers: int | None = 1,
+    progress: bool = False,
+) -> dict[str, Any]:
+    """Write, finish or extend a dataset of explorations, and its two CSV files."""
+    config, folder = config or ExploreConfig(), Path(out)
+    inputs = {}
+    if config.objects:
+        files = {
+            path.name: path
+            for path in sorted(Path(config.objects).iterdir())
+            if path.suffix.lower() == ".toml"
+        }
+        if not files:
+            raise InputError(f"{config.objects} holds no .toml files of soft objects")
+        for name in config.names:
+            check_choice("object", name, files)
+        kinds = {name: soft_object(files[name]) for name in config.names or files}
+        inputs = {name: checksum(files[name]) for name in kinds}
+    else:
+        kinds = {name: soft_object(name) for name in config.names or TEN}
+    manifest = Manifest("explore", asdict(config), seed, episodes, config.shard_size, {}, inputs)
+    recipe = ExploreEpisodes(config, seed, kinds)
+    results = fill(folder, manifest, recipe, _EPISODE_BYTES, workers, progress, _write_tables)
+    return results | {"features": str(folder / "features.csv"), "traces": str(folder / "traces.csv")}
+
+
+def _write_tables(folder: Path) -> None:
+    paths = folder / "features.csv", folder / "traces.csv"
+    with (
+        partial_path(paths[0]).open("w", newline="", encoding="utf-8") as one,
+        partial_path(paths[1]).open("w") as other,
+    ):
+        features, dataset = csv.writer(one), open_dataset(folder)
+        columns = sorted(
+            dataset[0].attributes, key=lambda name: (name not in ("object", "label", "split"), name)
+        )
+        features.writerow(["episode", *columns])
+        other.write(_TRACE_COLUMNS.replace(" ", ",") + "\n")
+        for episode in dataset:
+            features.writerow([episode.index, *(_cell(episode[name]) for name in columns)])
+            numbers = np.hstack([episode["position"], episode["wrench"]]).tolist()
+            for time, phase, row in zip(
+                episode["time"].tolist(), episode["phase"].tolist(), numbers, strict=True
+            ):
+                other.write(
+                    f"{episode.index},{time:.6g},{PHASES[phase]},{','.join(f'{x:.6g}' for x in row)}\n"
+                )
+    for path in paths:
+        publish(partial_path(path), path)
+
+
+def _cell(value: Any) -> Any:
+    """A name that a spreadsheet would run as a formula stays text."""
+    return (
+        f"'{value}"
+        if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
+        else value
+    )

@@ -1,0 +1,52 @@
+"""A slip dataset, from its settings."""
+
+import sys
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from vtsim.data.layout import Manifest, checksum
+from vtsim.errors import check_count
+from vtsim.tactile import load_profile, shipped_profiles
+from vtsim_envs.draws import MAX_SEED, LookSeeds
+from vtsim_envs.generation.object_set import gather_objects
+from vtsim_envs.generation.run import fill
+from vtsim_envs.generation.slip import SlipEpisodes
+from vtsim_envs.generation.slip_config import SlipConfig
+
+_COMPRESSED = 0.68  # of the images' raw size, as measured with the default config
+
+
+def generate_slip(
+    out: str | Path,
+    episodes: int,
+    seed: int = 0,
+    config: SlipConfig | None = None,
+    workers: int | None = 1,
+    progress: bool = False,
+) -> dict[str, Any]:
+    """Write, finish or extend a slip dataset."""
+    config = config or SlipConfig()
+    check_count("seed", seed, 0, MAX_SEED)
+    own_seeds = {field.name: getattr(config, field.name) for field in fields(LookSeeds)}
+    LookSeeds.chosen(config.appearance_seed or 0, **own_seeds)
+    profile = load_profile(config.sensor)
+    episode_bytes = _COMPRESSED * config.image_bytes(config.tactile_size or profile.image_size)
+
+    def notify(message: str) -> None:
+        if progress:
+            tqdm.write(message, sys.stderr)
+
+    objects, inputs = gather_objects(config.objects, config.names, notify, progress)
+    if config.sensor not in shipped_profiles():
+        inputs["sensor_sha256"] = checksum(Path(config.sensor))
+    manifest = Manifest(
+        "slip", asdict(config), seed, episodes, config.shard_size, objects.splits(seed), inputs
+    )
+    results = fill(
+        Path(out), manifest, SlipEpisodes(config, seed, objects, profile), episode_bytes, workers, progress
+    )
+    scaled = {name: mesh["scale"] for name, mesh in inputs.get("meshes", {}).items() if mesh["scale"] != 1}
+    return results | {"scaled": scaled, "skipped": inputs.get("skipped", {})}

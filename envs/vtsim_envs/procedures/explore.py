@@ -1,0 +1,56 @@
+"""The whole haptic exploration of one object: presses, a stroke and, if asked, its outline."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from vtsim.errors import InputError
+from vtsim_envs.procedures.contour import Contour, follow_contour
+from vtsim_envs.procedures.probe import Press, Probe
+
+REACH = 0.27  # of the shorter side: how far from the top's middle the probe goes
+
+
+@dataclass(frozen=True, eq=False)
+class Exploration:
+    presses: list[Press]
+    frictions: np.ndarray
+    contour: Contour | None
+
+    @property
+    def features(self) -> dict[str, float]:
+        """Roughness is the standard deviation of friction along the stroke, sensor noise included."""
+        features = {
+            "stiffness_n_per_mm": float(np.mean([press.stiffness for press in self.presses])) / 1e3,
+            "friction": float(self.frictions.mean()),
+            "roughness": float(self.frictions.std()),
+        }
+        if self.contour is not None:
+            features["curvature_per_m"] = float(np.median(self.contour.curvature))
+            features["perimeter_m"] = float(
+                np.linalg.norm(np.diff(self.contour.points, axis=0), axis=1).sum()
+            )
+        return features
+
+
+def explore(probe: Probe, size: Any, rng: np.random.Generator, contour: bool = True) -> Exploration:
+    """`size` is the object's rough extent (m) under the probe's home, as a camera would give it."""
+    reach, presses = REACH * min(size[:2]), []
+    for _ in range(10 * probe.settings.presses):
+        place = reach * math.sqrt(rng.random()) * np.exp(1j * rng.uniform(0, math.tau))
+        if press := probe.press(probe.home[0] + place.real, probe.home[1] + place.imag):
+            presses.append(press)
+        if len(presses) == probe.settings.presses:
+            break
+    else:
+        raise InputError("the probe found no surface under the middle of the object")
+    for _ in range(10):
+        if len(frictions := probe.stroke_across(probe.home, reach, rng.uniform(0, math.tau))) >= 5:
+            break
+    else:
+        raise InputError("the object's top is too steep or too small to stroke")
+    outline = follow_contour(probe, size[2] / 2, math.hypot(*size[:2]) / 2) if contour else None
+    probe.travel(probe.home)
+    return Exploration(presses, frictions, outline)

@@ -1,0 +1,70 @@
+"""Soft objects as the gripper meets them and as a camera sees them."""
+
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+
+from vtsim.errors import InputError
+from vtsim.render.patterns import label, paint
+from vtsim.render.remesh import subdivided
+from vtsim.render.surface import NORMAL, RADIUS, UV, Material, Patch, Surface
+from vtsim.scene import grasps
+from vtsim.scene.objects import Graspable
+from vtsim.soft import SoftObject
+from vtsim.soft.shapes import Shape, surface_near
+
+_SEGMENTS = 14  # at least, along the longest side
+_WEAVE = Material(relief="knurl", relief_period=0.012, relief_depth=6e-5)
+
+
+@lru_cache(maxsize=16)
+def skin(solid: Shape, print_seed: int, segments: int = _SEGMENTS) -> Patch:
+    """Printed, with enough triangles to dent."""
+    rng = np.random.default_rng(print_seed)
+    tint = 0.6 + 0.4 * np.array(paint(rng))
+    material = Material(tuple(tint), gloss=0.03, texture=label(rng), texture_period=(0.07, 0.07))
+    patch = subdivided(solid.patch(material, fine=False), 1.45 * max(solid.size) / segments)
+    return (
+        patch if patch.normals is not None else replace(patch, normals=surface_near(solid, patch.corners)[1])
+    )
+
+
+class Deformable:
+    """A scene whose first part is soft."""
+
+    def __init__(self, parts: list[Surface]) -> None:
+        self._rest, corners = Surface.join(parts), parts[0].corners
+        keys = np.round(corners.reshape(-1, 3) * 1e6).astype(np.int64) @ (1, 1 << 21, 1 << 42)
+        _, first, index = np.unique(keys, return_index=True, return_inverse=True)
+        self.points, self._index = corners.reshape(-1, 3)[first].astype(float), index.reshape(-1, 3)
+        self._normals = self._vertex_normals(self.points)
+
+    def moved(self, motion: np.ndarray) -> Surface:
+        """With each of `points` moved, and the normals turned to follow."""
+        triangles, clusters, count = self._rest.triangles.copy(), self._rest.clusters.copy(), len(self._index)
+        turn = self._vertex_normals(self.points + motion) - self._normals
+        triangles[:count, :NORMAL] += motion[self._index].reshape(count, -1)
+        triangles[:count, NORMAL:UV] += turn[self._index].reshape(count, -1)
+        clusters[:, RADIUS] += np.abs(motion).sum(axis=1).max()
+        return replace(self._rest, triangles=triangles, clusters=clusters)
+
+    def _vertex_normals(self, points: np.ndarray) -> np.ndarray:
+        a, b, c = points[self._index.T]
+        faces = np.cross(b - a, c - a)
+        sums = np.column_stack([np.bincount(self._index.ravel(), np.repeat(axis, 3)) for axis in faces.T])
+        return np.asarray(sums / (np.linalg.norm(sums, axis=1, keepdims=True) + 1e-30))
+
+
+def graspable(soft: SoftObject) -> Graspable:
+    touch = Surface.of([soft.solid.patch(_WEAVE if soft.cover else Material(), fine=True)])
+    mass, centre = soft.mass_and_centre
+    body = Graspable(
+        soft.name, touch, lambda: [skin(soft.solid, soft.print_seed)], max(mass, 0.005), soft.pad_friction
+    )
+    if not len(body.silhouette.sites):
+        raise InputError(
+            f"{soft.name} can't be grasped: it has no two opposite sides under {grasps.MAX_WIDTH * 1e3:g} mm apart "
+            f"along x, at least {grasps.MIN_HEIGHT * 1e3:g} mm above the table"
+        )
+    return replace(body, ballast=tuple(centre - body.centroid), soft=soft)

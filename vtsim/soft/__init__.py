@@ -1,0 +1,20 @@
+"""Soft objects: materials, shapes, elasticity and how they answer a press. Needs no PyBullet."""
+
+from vtsim.soft.catalogue import soft_object
+from vtsim.soft.compliance import between_pads, pad_stiffness, platen_stiffness
+from vtsim.soft.materials import MATERIALS, Material
+from vtsim.soft.objects import Inclusion, SoftObject
+
+SOFT_MODELS = ("condensed", "bullet-fem")
+
+__all__ = [
+    "MATERIALS",
+    "SOFT_MODELS",
+    "Inclusion",
+    "Material",
+    "SoftObject",
+    "between_pads",
+    "pad_stiffness",
+    "platen_stiffness",
+    "soft_object",
+]
