@@ -104,7 +104,7 @@ def frozen_backbone(architecture: str, source: str, device: torch.device) -> nn.
     ]:
         raise InputError(f"the backbone {source!r} is not a {architecture}: it has no such {missing[0]}")
     network.load_state_dict({name: tensors[name] for name in wanted}, assign=True)
-    return network.eval().requires_grad_(False).to(device, memory_format=torch.channels_last)  # type: ignore[no-any-return, call-overload]
+    return network.eval().requires_grad_(False).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 def _drawn(name: str, like: torch.Tensor, generator: torch.Generator) -> torch.Tensor:

@@ -5,7 +5,8 @@ from pathlib import Path
 import click
 
 from vtsim.cli import json_option, preset_option, report
-from vtsim.commands import press_options
+from vtsim.commands import FOLDER, press_options
+from vtsim_agents.commands import device_option
 
 out_option = click.option(
     "--out",
@@ -17,7 +18,7 @@ out_option = click.option(
 
 @click.group()
 def bench() -> None:
-    """Measure speed, physics and fidelity."""
+    """Measure speed, physics, fidelity and models."""
 
 
 @bench.command()
@@ -36,14 +37,17 @@ def speed(preset: str, as_json: bool) -> None:
 @json_option
 def physics(preset: str, out: Path, as_json: bool) -> None:
     """Plot the simulation against contact theory."""
-    from vtsim_benchmarks.physics import EXPERIMENTS
-    from vtsim_benchmarks.plots import plot_comparisons
+    from vtsim_benchmarks import physics, soft
+    from vtsim_benchmarks.plots import plot_comparisons, plot_detection
 
     out.mkdir(parents=True, exist_ok=True)
-    comparisons = [
-        row for experiment in EXPERIMENTS[: 3 if preset == "smoke" else None] for row in experiment()
-    ]
-    plot_comparisons(comparisons, out / "physics.png")
+    comparisons = []
+    for name, suite in (("physics", physics.EXPERIMENTS), ("soft", soft.EXPERIMENTS)):
+        rows = [row for experiment in suite[: 1 if preset == "smoke" else None] for row in experiment()]
+        plot_comparisons(rows, out / f"{name}.png")
+        comparisons += rows
+    detection = soft.inclusion_by_depth({"smoke": 1, "cpu": 30, "paper": 200}[preset])
+    plot_detection(detection, out / "inclusion.png")
     checks = {
         row.title: {
             "worst_error": round(row.error, 4),
@@ -53,7 +57,7 @@ def physics(preset: str, out: Path, as_json: bool) -> None:
         for row in comparisons
     }
     passed = all(check["passed"] for check in checks.values())
-    report({"checks": checks, "passed": passed, "plot": str(out / "physics.png")}, as_json)
+    report({"checks": checks, "passed": passed, "inclusion": detection, "plots": str(out)}, as_json)
 
 
 @bench.command()
@@ -70,3 +74,36 @@ def fidelity(folder: Path, ball_diameter_mm: float, mm_per_pixel: float, out: Pa
     out.mkdir(parents=True, exist_ok=True)
     calibration.write_sheet(score, out / "fidelity.png")
     report(score.summary() | {"sheet": str(out / "fidelity.png")}, as_json)
+
+
+@bench.command()
+@preset_option
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    help="A new folder, or one to resume.  [default: out/bench/slip-PRESET]",
+)
+@click.option(
+    "--real", type=FOLDER, help="Also score and fine-tune on real grasps, in the 2018 Slip dataset's layout."
+)
+@click.option(
+    "--model", "models", multiple=True, help="Add your own: FILE.py:CLASS to train, or a run to score."
+)
+@device_option
+@json_option
+def slip(
+    preset: str,
+    out: Path | None,
+    real: Path | None,
+    models: tuple[str, ...],
+    device: str | None,
+    as_json: bool,
+) -> None:
+    """Generate grasps, train every slip model, and write JSON and one HTML page."""
+    from vtsim_benchmarks.slip.suite import run
+
+    out = out or Path(f"out/bench/slip-{preset}")
+    results = run(out, preset, real, models, device)
+    files = {"results": str(out / "results.json"), "page": str(out / "index.html")}
+    accuracy = {name: rows.get("both", {}).get("accuracy") for name, rows in results["models"].items()}
+    report((results if as_json else {"accuracy": accuracy}) | files, as_json)

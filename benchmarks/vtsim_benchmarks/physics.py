@@ -27,7 +27,7 @@ class Comparison:
     simulated: Any
     expected: Any
     tolerance: float
-    scale: float | None = None  # errors are shares of this, or else of each expected value
+    scale: Any = None  # errors are shares of this, or else of each expected value
 
     @property
     def error(self) -> float:

@@ -97,4 +97,17 @@ def inclusion_trials(count: int, **options: Any) -> float:
     return right / count
 
 
+def inclusion_by_depth(count: int) -> dict[str, Any]:
+    """Depth is to the piece's top. The depth of 10 mm, and plain cubes, get five times the trials."""
+    located = {
+        mm: inclusion_trials(count * (5 if mm == 10 else 1), present=True, depth=mm / 1e3)
+        for mm in (5, 10, 15, 20, 30)
+    }
+    return {
+        "located_by_depth_mm": located,
+        "false_alarms": round(1 - inclusion_trials(5 * count, present=False), 4),
+        "trials": count,
+    }
+
+
 EXPERIMENTS = (uniaxial, against_bullet, table_1)

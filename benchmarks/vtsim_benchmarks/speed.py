@@ -23,24 +23,17 @@ from vtsim.render.surface import COLOUR, MATERIAL, OWNER
 from vtsim.scene.bullet import Client, pybullet
 from vtsim.scene.catalogue import NAMES
 from vtsim.scene.views import HandCamera
+from vtsim.soft import SOFT_MODELS, Material, SoftObject, soft_object
 from vtsim.tactile import TactileSensor, load_profile
 from vtsim.tactile.layer import cell_centres
+from vtsim_benchmarks.timing import milliseconds
 from vtsim_envs.draws import OBS_MODES
+from vtsim_envs.exploration import explore_object
+from vtsim_envs.find_inclusion import FindInclusionEnv
 from vtsim_envs.generation.object_set import ObjectSet
 from vtsim_envs.generation.slip import SlipEpisodes
 from vtsim_envs.generation.slip_config import SlipConfig
 from vtsim_envs.slip_lift import SlipLiftEnv
-
-
-def milliseconds(call: Callable[[], Any], budget: float) -> float:
-    """The median call, after one to warm up, over `budget` seconds and at least three calls."""
-    call()
-    times: list[float] = []
-    while len(times) < 3 or sum(times) < budget:
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return round(1e3 * statistics.median(times), 3)
 
 
 def _depth_maps(sensor: TactileSensor) -> dict[str, np.ndarray]:
@@ -144,6 +137,29 @@ def environment(episodes: int) -> dict[str, Any]:
     return results
 
 
+def soft_objects(steps: int, budget: float) -> dict[str, Any]:
+    """One grasp of a uniform 60 mm cube of 30 kPa and 100 g at 3 N, on both models."""
+    cube, results = SoftObject(0.06, Material(3e4, 0.3, 463), cover=None), {}
+    for model in SOFT_MODELS:
+        with SlipLiftEnv("state", soft_model=model) as env:
+
+            def grasp(env: SlipLiftEnv = env) -> None:
+                env.reset(seed=0, options={"object": cube, "nominal": True})
+                for _ in range(steps):
+                    env.step(env.force_to_action(3))
+
+            results[f"grasp_{model}_ms"] = milliseconds(grasp, budget)
+    results["times_faster"] = round(results["grasp_bullet-fem_ms"] / results["grasp_condensed_ms"], 1)
+    with SlipLiftEnv("state") as env, FindInclusionEnv() as search:
+        results["grasp_reset_ms"] = milliseconds(lambda: env.reset(options={"object": "object-8"}), budget)
+        options = {"present": True, "filler": "sponge"}
+        results["inclusion_reset_ms"] = milliseconds(lambda: search.reset(options=options), budget)
+    results["exploration_ms"] = milliseconds(
+        lambda: explore_object(soft_object("object-6"), 0, "condensed", False, None), budget
+    )
+    return results
+
+
 def generation(episodes: int) -> dict[str, Any]:
     config = SlipConfig()
     recipe = SlipEpisodes(config, 0, ObjectSet(NAMES), load_profile(config.sensor))
@@ -180,6 +196,7 @@ def run(preset: str) -> dict[str, Any]:
             "generation": generation(2 if smoke else 24) | {"peak_mb": _peak_megabytes()}
         }
         results["slip_lift"] = environment(1 if smoke else 10)
+        results["soft"] = soft_objects(3 if smoke else 60, budget)
         results["camera_224x224"] = camera(budget)
         sizes = ((240, 320),) if smoke else ((240, 320), (480, 640))
         results["tactile"] = tactile(sizes, (8,) if smoke else (1, 4, 8, 16), budget)

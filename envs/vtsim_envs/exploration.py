@@ -46,7 +46,7 @@ def _draw(
 ) -> None:
     from matplotlib.figure import Figure
 
-    count = 2 + (exploration.contour is not None) + (found is not None)
+    count = 2 + (exploration.contour is not None) + 2 * (found is not None)
     figure = Figure(figsize=(3.9 * count, 3.4), layout="constrained")
     forces, friction, *others = figure.subplots(1, count)
     for number, phase in list(enumerate(PHASES))[1:]:
@@ -64,13 +64,11 @@ def _draw(
     if found is not None:
         grid, stiffness, finding = found
         order = np.lexsort(grid.T).reshape(GRID, GRID)
-        figure.colorbar(
-            others[-1].pcolormesh(*1e3 * grid[order].transpose(2, 0, 1), stiffness[order]), label="N/mm"
-        )
-        if finding.found:
-            others[-1].plot(*1e3 * finding.place, "r+", markersize=18, markeredgewidth=2)
-        others[-1].set(
-            title=f"Stiffness: {'a' if finding.found else 'no'} hard piece", xlabel="mm", aspect="equal"
-        )
+        maps = {"Stiffness, N/mm": stiffness, "Over a plain top, %": 100 * finding.excess}
+        for axes, (title, values) in zip(others[-2:], maps.items(), strict=True):
+            figure.colorbar(axes.pcolormesh(*1e3 * grid[order].transpose(2, 0, 1), values[order]))
+            axes.set(title=title, xlabel="mm", aspect="equal")
+            if finding.found:
+                axes.plot(*1e3 * finding.place, "r+", markersize=18, markeredgewidth=2)
     path.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(path, dpi=90)

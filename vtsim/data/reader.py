@@ -28,7 +28,7 @@ class Episode(Mapping[str, Any]):
                 if group_name(self.index) not in file:
                     raise OSError(f"it lacks episode {self.index}")
                 yield file[group_name(self.index)]
-        except (OSError, isal_zlib.error) as error:
+        except (OSError, isal_zlib.error) as error:  # type: ignore[misc]
             raise InputError(
                 f"{self.path} can't be read ({error}); run the same generate command again to remake it"
             ) from error

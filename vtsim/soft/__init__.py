@@ -1,9 +1,9 @@
 """Soft objects: materials, shapes, elasticity and how they answer a press. Needs no PyBullet."""
 
 from vtsim.soft.catalogue import soft_object
-from vtsim.soft.compliance import between_pads, pad_stiffness, platen_stiffness
 from vtsim.soft.materials import MATERIALS, Material
 from vtsim.soft.objects import Inclusion, SoftObject
+from vtsim.soft.stiffness import ball_stiffness, between_pads, pad_stiffness, platen_stiffness
 
 SOFT_MODELS = ("condensed", "bullet-fem")
 
@@ -13,6 +13,7 @@ __all__ = [
     "Inclusion",
     "Material",
     "SoftObject",
+    "ball_stiffness",
     "between_pads",
     "pad_stiffness",
     "platen_stiffness",

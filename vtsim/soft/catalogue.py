@@ -46,11 +46,11 @@ TABLE_1 = (
 # The look-alikes: a filler, a factor on its stiffness, then the friction and its spread. tools/fit_cubes.py fits
 # the three numbers, so that probing gives Table 1.
 LOOK_ALIKES = (
-    ("loose", 2.1, 0.261, 0.395),
-    ("plasticine", 1.19, 0.4, 0.309),
-    ("granular", 1.84, 0.0549, 0.689),
-    ("silicone", 4.12, 0.118, 0.536),
-    ("sponge", 3.67, 0.0422, 1.54),
+    ("loose", 2.1, 0.258, 0.469),
+    ("plasticine", 1.19, 0.398, 0.353),
+    ("granular", 1.84, 0.053, 0.855),
+    ("silicone", 4.12, 0.115, 0.64),
+    ("sponge", 3.67, 0.0352, 2.59),
 )
 
 

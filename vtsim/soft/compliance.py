@@ -11,7 +11,6 @@ import numpy as np
 from scipy import ndimage, sparse
 from scipy.special import spherical_jn
 
-from vtsim.errors import InputError, check_count
 from vtsim.soft.elasticity import ElasticBody, Family, held_body, resting_body, units
 from vtsim.soft.inclusions import stiffening_modes
 from vtsim.soft.objects import SoftObject
@@ -21,7 +20,7 @@ PAD_RADIUS = 0.009  # m, of a disc with a typical pad's area
 _LATTICE = 12  # steps along the longest side, between the places where the surface is pressed
 _CUTOFF = 3.8  # wavenumber times element size at which the splines catch half of the compliance
 
-_BY_RADIUS = np.array([(0.5, 0.5, 0), (0, 0, 1)])  # from the three presses at a place
+_BY_RADIUS = np.array([(0.5, 0.5, 0, 0), (0, 0, 0.5, 0.5)])  # from the four presses at a place
 
 # A disc's quadrature: three rings that carry equal shares of Hertz's pressure.
 _SHARES = np.linspace(1, 0, 3001)[1::2].reshape(3, -1)
@@ -45,10 +44,9 @@ def _disc_loads(
 def _presses(
     body: ElasticBody, centres: np.ndarray, inward: np.ndarray, radii: tuple[float, float]
 ) -> list[sparse.csr_array]:
-    """The narrow disc twice, half an element apart so that the elements' pattern cancels; then the wide one."""
+    """Each disc twice, half an element apart, so that the elements' pattern cancels."""
     shift = body.box.element / 4 * (1 - inward * inward.sum(axis=1, keepdims=True))
-    discs = ((shift, radii[0]), (-shift, radii[0]), (0, radii[1]))
-    return [_disc_loads(body, centres + offset, inward, radius) for offset, radius in discs]
+    return [_disc_loads(body, centres + side * shift, inward, radius) for radius in radii for side in (1, -1)]
 
 
 def _unresolved(body: ElasticBody, centres: np.ndarray, inward: np.ndarray, radius: float) -> np.ndarray:
@@ -80,7 +78,7 @@ class _Pressed:
     """A family's answer to a press at each node of a lattice that is near its surface."""
 
     nearest: np.ndarray  # for each node of the lattice, which place stands for it
-    loads: sparse.csr_array  # (3 * places, unknowns)
+    loads: sparse.csr_array  # (4 * places, unknowns)
     sinking: np.ndarray  # (2, places)
 
 
@@ -94,7 +92,7 @@ def _pressed(family: Family, radii: tuple[float, float]) -> _Pressed:
     centres, outward = onto_surface(family.solid, lattice[chosen])
     loads = sparse.hstack(_presses(body, centres, -outward, radii), "csc", np.float32)
     parts = (loads[:, first : first + 256].toarray() for first in range(0, loads.shape[1], 256))
-    sinking = np.concatenate([np.square(body.whiten(part)).sum(axis=0) for part in parts]).reshape(3, -1)
+    sinking = np.concatenate([np.square(body.whiten(part)).sum(axis=0) for part in parts]).reshape(4, -1)
     sinking = _BY_RADIUS @ sinking + [_unresolved(body, centres, -outward, radius) for radius in radii]
     source = ndimage.distance_transform_edt(~chosen, return_distances=False, return_indices=True)
     return _Pressed((np.cumsum(chosen).reshape(chosen.shape) - 1)[tuple(source)], loads.T, sinking)
@@ -110,7 +108,7 @@ class SurfaceCompliance:
         if soft.inclusions:
             body = resting_body(Family.of(soft))
             fields = body.displacements(stiffening_modes(body, soft))
-            sinking = sinking - _BY_RADIUS @ np.square(pressed.loads @ fields).sum(axis=1).reshape(3, -1)
+            sinking = sinking - _BY_RADIUS @ np.square(pressed.loads @ fields).sum(axis=1).reshape(4, -1)
         self._table = _near_and_far(soft, self._radii, sinking).T[pressed.nearest]
         self._last = np.array(pressed.nearest.shape) - 1
         self._size = np.array(soft.solid.size)
@@ -147,48 +145,11 @@ class Dent:
         sinking = _BY_RADIUS @ (whitened * stiffened).sum(axis=0) / len(points)
         missed = [_unresolved(body, points / length, inward, one).mean() for one in radii]
         near, far = _near_and_far(soft, radii, sinking + missed).tolist()
-        return cls(near, far, body, stiffened[:, 2:] / (1.15 * sinking[1]), length)
+        return cls(
+            near, far, body, stiffened[:, 2:].mean(axis=1, keepdims=True) / (1.15 * sinking[1]), length
+        )
 
     def motion(self, points: np.ndarray) -> np.ndarray:
         """How (n, 3) points move for each metre by which a pressed point sinks."""
         field = self._body.displacements(self._whitened).reshape(-1, 3)
         return np.asarray(self._body.box.sampling(points / self._length) @ field)
-
-
-def pad_stiffness(soft: SoftObject, pad_radius: float = PAD_RADIUS) -> float:
-    """N/m of closure between two flat, rigid pads on the middles of its sides along x, once it has relaxed."""
-    width, _, height = soft.solid.size
-    inward = np.array([(1.0, 0, 0), (-1.0, 0, 0)])
-    dent = Dent.of(soft, onto_surface(soft.solid, (0, 0, height / 2) - width * inward)[0], inward, pad_radius)
-    return 1 / (2 * (dent.near / (1.2 * pad_radius) + dent.far))  # a flat punch is 1.2 times as stiff
-
-
-def between_pads(
-    probe_stiffness: float, tip_radius: float = 0.01, travel: float = 0.005, pad_radius: float = PAD_RADIUS
-) -> float:
-    """The stiffness between two flat pads of an elastic object that a probe read, in the same unit.
-
-    Hertz gives the modulus from the probe. One pad then has a flat punch's 2 a E*, and two are in series.
-    """
-    return probe_stiffness * 0.75 * pad_radius / (tip_radius * travel) ** 0.5  # type: ignore[no-any-return]
-
-
-def platen_stiffness(soft: SoftObject, axis: int = 2) -> float:
-    """N/m of a cuboid between frictionless platens across `axis`, once it has relaxed."""
-    check_count("axis", axis, 0, 2)
-    if soft.shape not in ("cube", "cuboid"):
-        raise InputError("only a cuboid has flat faces for platens")
-    body = held_body(Family.of(soft))
-    assert body.rigid is not None
-    nodes = np.arange(len(body.box.nodes)).reshape(body.box.shape)
-    faces = [3 * nodes.take(end, axis).ravel() + axis for end in (0, -1)]
-    held, motion = np.concatenate(faces), np.repeat([0.5, -0.5], len(faces[0]))
-    loads = np.zeros((body.rigid.shape[0], len(held)))
-    loads[held, np.arange(len(held))] = 1
-    whitened = body.whiten(loads).astype(float)
-    stiffened = stiffening_modes(body, soft).T @ whitened
-    rigid = body.rigid[held]
-    rigid = rigid[:, np.abs(rigid).max(axis=0) > 0]
-    system = np.block([[whitened.T @ whitened - stiffened.T @ stiffened, rigid], [rigid.T, np.zeros((3, 3))]])
-    forces = np.linalg.solve(system, np.append(motion, np.zeros(3)))[:-3]
-    return float(forces @ motion * np.prod(units(soft)))

@@ -66,7 +66,7 @@ class SoftObject:
     cover_thickness: float = 5e-4  # m
     inclusions: tuple[Any, ...] = ()
     friction: float = 0.3  # against the probe's rigid tip, on average
-    friction_spread: float = 0.2  # the standard deviation of its logarithm over the surface
+    friction_spread: float = 0.2  # of its logarithm, from patch to patch of the surface
     pad_friction: float = 0.8  # against a gel
     variation: float = (
         0.0  # the standard deviation of the logarithms of its instances' stiffness and friction
@@ -100,7 +100,7 @@ class SoftObject:
             check_range("a layer's thickness", layer, 1e-9, math.inf)
         check_range("the thinnest layer's share", min(self.layers) / sum(self.layers), 0.05, 1)
         check_range("friction", self.friction, 0, 2)
-        check_range("friction_spread", self.friction_spread, 0, 2)
+        check_range("friction_spread", self.friction_spread, 0, 5)
         check_range("pad_friction", self.pad_friction, 0.1, 2)
         check_range("variation", self.variation, 0, 0.5)
         check_count("print_seed", self.print_seed, 0, 2**32)
@@ -150,7 +150,7 @@ class SoftObject:
         return tuple((np.cumsum(self.layers)[:-1] / sum(self.layers)).round(7).tolist())
 
     def filler_at(self, height: float) -> Material:
-        return self.filler[np.searchsorted(self.interfaces, height / self.solid.size[2])]  # type: ignore[no-any-return]
+        return self.filler[np.searchsorted(self.interfaces, height / self.solid.size[2])]
 
     @cached_property
     def mass_and_centre(self) -> tuple[float, np.ndarray]:

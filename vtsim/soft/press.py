@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from scipy.special import ndtri
 
 from vtsim.soft.compliance import Dent, SurfaceCompliance
 from vtsim.soft.objects import SoftObject
@@ -12,7 +13,8 @@ MAX_STRAIN = 0.6  # of the object's thickness, where it has packed solid
 HARDNESS = 3.0  # Tabor's mean pressure under a ball, over the yield stress
 _CONTACT_RADII = np.linspace(0, 0.95, 40)[1:]  # over the ball's
 _SHEAR_OVER_NORMAL = 0.8  # stiffness, after Mindlin
-_WAVES, _WAVELENGTHS = 24, (0.003, 0.015)  # of friction over the surface; m
+_WAVES, _WAVELENGTHS = 24, (0.0015, 0.005)  # of friction over the surface; m
+_PATCHY = 1.2  # standard deviations, at which friction's highs and lows level off
 _MAX_DENTS = 2048
 
 
@@ -23,9 +25,11 @@ class BallContact:
         self.soft, self.radius = soft, radius
         self._compliance = SurfaceCompliance(soft, radius)
         directions = rng.normal(size=(_WAVES, 3))
-        wavenumbers = math.tau / np.exp(rng.uniform(*np.log(_WAVELENGTHS), _WAVES))
+        wavenumbers = math.tau / np.geomspace(*_WAVELENGTHS, _WAVES)
         self._waves = directions * (wavenumbers / np.linalg.norm(directions, axis=1))[:, None]
         self._phases = rng.uniform(0, math.tau, _WAVES)
+        quantiles = ndtri((np.arange(200) + 0.5) / 200).clip(-_PATCHY, _PATCHY)
+        self._median_friction = soft.friction / np.exp(soft.friction_spread * quantiles).mean()
         self._size = np.array(soft.solid.size)
         self._bounds = (self._size / 2 + radius).tolist()
         self.dents = np.zeros((0, 4))  # a point of the surface, and the depth that is kept there
@@ -46,10 +50,8 @@ class BallContact:
         filler = self.soft.filler_at(self.point[2])
         sudden, stiffness = 0.0, 0.0
         if self.depth > 0:
-            curvature = float(curvature) / max(
-                1 - float(curvature * distance), 0.2
-            )  # from the centre's level
-            sudden, stiffness = self._sudden_force(max(curvature, -0.8 / self.radius))
+            bend = float(curvature) / max(1 - float(curvature * distance), 0.2)  # from the centre's level
+            sudden, stiffness = self._sudden_force(max(bend, -0.8 / self.radius))
         self._faded += (filler.relaxation * sudden - self._faded) * -math.expm1(
             -duration / filler.relaxation_time
         )
@@ -61,8 +63,11 @@ class BallContact:
         shear = self._shear - _SHEAR_OVER_NORMAL * stiffness * moved
         shear -= (shear @ self.normal) * self.normal
         field = np.cos(self._waves @ self.point + self._phases).sum() * math.sqrt(2 / _WAVES)
-        spread = self.soft.friction_spread
-        limit = pressing * self.soft.friction * math.exp(spread * field - spread**2 / 2)
+        limit = (
+            pressing
+            * self._median_friction
+            * math.exp(self.soft.friction_spread * min(max(field, -_PATCHY), _PATCHY))
+        )
         self._shear = shear * min(limit / (math.sqrt(shear @ shear) + 1e-12), 1)
         return np.asarray(pressing * self.normal + self._shear)
 

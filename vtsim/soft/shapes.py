@@ -1,5 +1,6 @@
 """The shapes of soft objects. Each stands on z = 0 about the z axis, and knows the distance to its surface."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -22,7 +23,7 @@ _STENCIL = np.vstack([np.zeros(3), np.eye(3), -np.eye(3)])
 _VOXELS, _MARGIN = 64, 0.25  # along a mesh's longest side, and the share of that side which surrounds it
 
 
-class Shape(Protocol):
+class Shape(Hashable, Protocol):
     @property
     def size(self) -> Size: ...
 

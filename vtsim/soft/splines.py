@@ -15,8 +15,9 @@ _MIDDLES = np.array([-13 / 18, 0, 13 / 18])  # of the stretches that the three w
 THINNEST_CELL = 5 / 18  # of an element
 
 
-def _outer(x: np.ndarray, y: np.ndarray, z: np.ndarray, combine: np.ufunc = np.multiply) -> np.ndarray:
+def _outer(*axes: np.ndarray, combine: np.ufunc = np.multiply) -> np.ndarray:
     """Each axis's (elements, points, nodes) as (elements, points, nodes) of the box."""
+    x, y, z = axes
     product = combine(
         combine(
             x[:, None, None, :, None, None, :, None, None], y[None, :, None, None, :, None, None, :, None]
@@ -71,7 +72,7 @@ class SplineBox:
         gradients = [_outer(*(slopes[k] if k == axis else values[k] for k in range(3))) for axis in range(3)]
         places = [_outer(*(middles[k] ** (k == axis) for k in range(3))) for axis in range(3)]
         return (
-            _outer(nodes[0], nodes[1], nodes[2], np.add)[:, 0],
+            _outer(*nodes, combine=np.add)[:, 0],
             np.concatenate(places, axis=2),
             _outer(*lengths)[..., 0],
             np.stack(gradients, axis=3),

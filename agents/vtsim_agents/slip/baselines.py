@@ -58,7 +58,7 @@ class CnnLstm(_OnBackbone):
         self.classifier = nn.Linear(64, 1)
 
     def forward(self, windows: Windows) -> torch.Tensor:
-        joined = torch.cat([windows[name] for name in self.modalities], dim=2).float()
+        joined = torch.cat([windows[name].float() for name in self.modalities], dim=2)
         steps = self.reduce(joined.flatten(0, 1)).unflatten(0, joined.shape[:2])
         return self.classifier(self.lstm(steps)[0][:, -1])[:, 0]
 

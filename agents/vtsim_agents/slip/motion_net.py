@@ -27,7 +27,7 @@ class _Tower(nn.Module):
     def __init__(self, modality: str, steps: int, width: int) -> None:
         super().__init__()
         self.touch = modality == "touch"
-        channels = (9 if self.touch else 4) * steps + (6 if self.touch else 8)
+        channels = (9 if self.touch else 4) * steps + (14 if self.touch else 8)
         self.layers = nn.Sequential(
             *_block(channels, width, 1),
             *_block(width, width, 3, 1 if self.touch else 2),
@@ -38,18 +38,24 @@ class _Tower(nn.Module):
 
     def forward(self, maps: torch.Tensor) -> torch.Tensor:
         """(batch, steps, channels, rows, columns) to (batch, 4 * width)."""
-        flows = maps[:, :, :2]
+        flows, halves = maps[:, :, :2], (0, maps.shape[1] // 2)
         planes = [maps[:, :, motion.CHANGE] / 2, maps[:, [0, -1], motion.TEXTURE] / 2]
         if self.touch:
             markers, tints = maps[:, :, motion.MARKER_X : motion.TINT_A], maps[:, :, motion.TINT_A :]
             planes += [_compressed(x) for x in (markers, _length(markers), _length(flows - markers))]
             planes += [_compressed(30 * _length(x)) for x in (tints, tints.flip(1).cumsum(1))]
-            planes += [_compressed(markers[:, first:].sum(1)) for first in (0, maps.shape[1] // 2)]
+            slid = (flows - markers) * (maps[:, :, motion.TEXTURE, None] / 2).clamp(
+                max=1
+            )  # where there is relief
+            planes += [
+                _compressed(x[:, first:].sum(1) / 2) for x in (markers, flows, slid) for first in halves
+            ]
         else:
             axes = (torch.linspace(-1, 1, side, device=maps.device) for side in maps.shape[-2:])
             planes.append(torch.stack(torch.meshgrid(*axes, indexing="ij")).expand(len(maps), -1, -1, -1))
             planes += [
-                _compressed(x) for x in (_length(flows), flows.sum(1), flows[:, maps.shape[1] // 2 :].sum(1))
+                _compressed(_length(flows)),
+                *(_compressed(flows[:, first:].sum(1)) for first in halves),
             ]
         planes.append(_compressed(flows))
         x = self.layers(torch.cat(planes, dim=1).contiguous(memory_format=torch.channels_last)).flatten(2)
@@ -66,9 +72,11 @@ def _compressed(values: torch.Tensor) -> torch.Tensor:
 
 def _varied(maps: torch.Tensor, touch: bool) -> torch.Tensor:
     """Another gain for each sample, and another way round for the batch: a sensor may be mounted any way."""
-    gain = torch.exp(torch.empty(len(maps), 1, 1, 1, 1, device=maps.device).uniform_(-0.6, 0.4))
+    gain = torch.exp(torch.empty(len(maps), 1, 1, 1, 1, device=maps.device).uniform_(-0.2, 0.15))
     along_x, along_y = (axes[: 1 + touch] for axes in (_ALONG_X, _ALONG_Y))
     maps[:, :, along_x + along_y] *= gain
+    if not touch:  # a camera may be blocked, or in the dark
+        maps *= torch.rand_like(gain) > 0.06
     mirror, invert, transpose = (torch.rand(3) < torch.tensor([0.5, 0.5 * touch, 0.25 * touch])).tolist()
     for chosen, axis, channels in ((mirror, -1, along_x), (invert, -2, along_y)):
         if chosen:

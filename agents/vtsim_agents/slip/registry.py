@@ -44,7 +44,7 @@ _SIZES: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
         {"patch_size": (16, 16), "width": 64, "depth": 2, "heads": 4},
     ),
     "vahagn": (_FULL | {"patch_size": (28, 28)}, {"patch_width": 32, "width": 128}),
-    "slip": ({"width": 48, "variants": 3}, {"width": 32, "variants": 1}),
+    "slip": ({"width": 48, "variants": 2}, {"width": 32, "variants": 1}),
 }
 _SCHEDULES = {
     "paper": Schedule(200),
@@ -64,7 +64,7 @@ def preset(name: str, size: str) -> tuple[SlipSettings, Schedule]:
     elif name == "changed-pixels":
         schedule = replace(_SCHEDULES["cpu"], learning_rate=0.1, weight_decay=0.0, samples_per_epoch=1200)
     elif name == "slip" and size == "paper":
-        schedule = replace(_SCHEDULES["cpu"], epochs=20, samples_per_epoch=19_200)
+        schedule = replace(_SCHEDULES["cpu"], epochs=16, samples_per_epoch=38_400)
     return settings, schedule
 
 

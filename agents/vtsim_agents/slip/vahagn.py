@@ -17,7 +17,8 @@ from vtsim_agents.slip.model import (
 
 LAG = 2  # frames between the two of a difference
 _FRAME_WIDTH, _HEAD_WIDTH = 512, 128
-_FAINT = 8.0  # grey levels at which a difference is squashed to half of the largest
+_GRID = 8  # places a side that a frame's convolution is pooled to
+_FAINT = 6.0  # grey levels at which a difference is squashed to half of the largest
 
 
 class Gate(nn.Module):
@@ -54,8 +55,8 @@ class TemporalEncoder(nn.Module):
 
     def __init__(self, settings: SlipSettings) -> None:
         super().__init__()
-        stride, steps = max(min(settings.image_size) // 16, 1), settings.window - LAG
-        self.convolution = nn.Conv2d(3, _FRAME_WIDTH // 16, stride, stride)
+        stride, steps = max(min(settings.image_size) // 32, 1), settings.window - LAG
+        self.convolution = nn.Conv2d(3, _FRAME_WIDTH // _GRID**2, stride, stride, bias=False)
         self.norm = nn.BatchNorm1d(_FRAME_WIDTH)
         self.times = nn.Parameter(0.3 * torch.randn(steps, _FRAME_WIDTH))
         self.projection = nn.Linear(_FRAME_WIDTH, 3 * _HEAD_WIDTH)
@@ -66,7 +67,9 @@ class TemporalEncoder(nn.Module):
 
     def forward(self, differences: torch.Tensor) -> torch.Tensor:
         maps = self.convolution(differences.flatten(0, 1).permute(0, 3, 1, 2)).relu_()
-        frames = self.norm(nn.functional.adaptive_avg_pool2d(maps, 4).flatten(1))
+        frames = self.norm(
+            torch.log(nn.functional.adaptive_avg_pool2d(maps, _GRID).flatten(1).float() + 0.01)
+        )
         query, key, value = self.projection(frames.unflatten(0, differences.shape[:2]) + self.times).chunk(
             3, -1
         )

@@ -29,7 +29,8 @@ def follow_contour(probe: Probe, height: float, clearance: float) -> Contour:
         probe.rise()
         raise InputError(f"the probe met nothing {height * 1e3:.0f} mm above the table")
     follower = Follower(probe, first, inward, probe.settings.contour_force, "contour")
-    centres, normals, turned = [], [], 0.0
+    centres: list[np.ndarray] = []
+    normals, turned = [], 0.0
     while len(centres) * step < _MAX_LENGTH:
         x, y, _ = before = follower.normal
         climb = min(max(first.centre[2] - probe.rig.arm.position[2], -step), step)

@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-GRID = 9  # presses a side
+GRID = 10  # presses a side
 _MARGIN = 0.13  # of a side, left unpressed at each edge
 _EDGE_LENGTHS = (0.006, 0.02)  # m over which a plain top softens towards an edge
-_WIDTHS = (0.007, 0.01, 0.014)  # m, standard deviations of a hard piece's bump
-_CONFIDENCE = 4.5  # standard errors
+_WIDTH = 0.008  # m, the standard deviation of a hard piece's bump
+_CONFIDENCE = 4.2  # standard errors
 _LEAST_RISE = 0.02
 
 
@@ -17,6 +17,7 @@ class Finding(NamedTuple):
     place: np.ndarray  # (2,), m: the likeliest place, found or not
     rise: float  # the share by which it is stiffer there
     confidence: float  # standard errors
+    excess: np.ndarray  # at each press, the share by which it is stiffer than a plain top
 
 
 def grid_places(size: Any, side: int = GRID) -> np.ndarray:
@@ -34,19 +35,21 @@ def find_inclusion(places: np.ndarray, stiffness: np.ndarray, size: Any) -> Find
         [np.ones(len(places)), *(edge.sum(axis=1) for edge in edges), edges[0].prod(axis=1)]
     )
     if len(places) < plain.shape[1] + 5:
-        return Finding(False, np.zeros(2), 0.0, 0.0)
+        return Finding(False, np.zeros(2), 0.0, 0.0, np.zeros(len(places)))
     basis = np.linalg.qr(plain)[0]
     values = values - basis @ (basis.T @ values)
 
     candidates = np.stack(np.meshgrid(*[np.linspace(-0.8, 0.8, 49)] * 2), axis=-1).reshape(-1, 2) * half
     apart = np.square(places[:, None] - candidates).sum(axis=2)
-    bumps = np.hstack([np.exp(-apart / (2 * width**2)) for width in _WIDTHS])
+    bumps = np.exp(-apart / (2 * _WIDTH**2))
+    shapes = bumps.copy()
     bumps -= basis @ (basis.T @ bumps)
     norms = np.linalg.norm(bumps, axis=0) + 1e-9
     matches = values @ bumps / norms
     best = matches.argmax()
     noise = np.sqrt(max(values @ values - matches[best] ** 2, 1e-12) / (len(places) - plain.shape[1] - 3))
     rise, confidence = float(np.expm1(min(matches[best] / norms[best], 5))), float(matches[best] / noise)
+    excess = np.expm1(values + matches[best] / norms[best] * (shapes - bumps)[:, best])
     return Finding(
-        confidence > _CONFIDENCE and rise > _LEAST_RISE, candidates[best % len(candidates)], rise, confidence
+        confidence > _CONFIDENCE and rise > _LEAST_RISE, candidates[best], rise, confidence, excess
     )

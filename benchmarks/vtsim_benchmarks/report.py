@@ -1,0 +1,45 @@
+"""One self-contained HTML page. All that it is given is shown as text."""
+
+import base64
+from collections.abc import Iterable, Sequence
+from html import escape
+from pathlib import Path
+
+_STYLE = (
+    "body{font:15px/1.45 system-ui,sans-serif;max-width:76em;margin:2em auto;padding:0 1em;color:#222}"
+    "table{border-collapse:collapse;font-variant-numeric:tabular-nums}img{max-width:100%}"
+    "td,th{padding:.2em .7em;border-bottom:1px solid #ddd;text-align:left}h2{font-size:1.15em;margin-top:2em}"
+)
+
+
+class Page:
+    def __init__(self, title: str) -> None:
+        self._parts = [
+            f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{escape(title)}</title>',
+            f"<style>{_STYLE}</style><h1>{escape(title)}</h1>",
+        ]
+
+    def heading(self, text: str) -> None:
+        self._parts.append(f"<h2>{escape(text)}</h2>")
+
+    def text(self, text: str) -> None:
+        self._parts.append(f"<p>{escape(text)}</p>")
+
+    def picture(self, png: bytes, description: str) -> None:
+        self._parts.append(
+            f'<img alt="{escape(description)}" src="data:image/png;base64,{base64.b64encode(png).decode()}">'
+        )
+
+    def table(self, title: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+        def line(tag: str, cells: Sequence[object]) -> str:
+            return (
+                "<tr>"
+                + "".join(f"<{tag}>{escape('' if cell is None else str(cell))}</{tag}>" for cell in cells)
+                + "</tr>"
+            )
+
+        self.heading(title)
+        self._parts += ["<table>", line("th", columns), *(line("td", row) for row in rows), "</table>"]
+
+    def save(self, path: Path) -> None:
+        path.write_text("\n".join(self._parts) + "\n", encoding="utf-8")

@@ -1,0 +1,1 @@
+"""The slip benchmark: every model on one dataset, with ablations, harder tracks and an audit."""
