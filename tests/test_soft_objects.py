@@ -42,7 +42,7 @@ def test_platens(experiment):
 
 
 def fine_mesh_force(depth, modulus, ratio, inclusion=False):
-    """A quarter of the cube in quadratic hexahedra, stuck to the table, with frictionless contact at its nodes."""
+    """A quarter of the cube in quadratic hexahedra, stuck to the table, with frictionless nodal contact."""
     across = np.array([0, 1.7, 3.4, 5, 6.5, 8.5, 13, 20, 30]) * 1e-3
     mesh = skfem.MeshHex.init_tensor(
         across, across, 0.06 - np.array([60, 36, 20, 15, 10, 6, 3, 1.2, 0]) * 1e-3

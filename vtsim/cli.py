@@ -34,7 +34,7 @@ class _Commands(click.Group):
             if (extra := _EXTRAS.get(str(error.name).partition(".")[0])) is None:
                 raise
             raise click.ClickException(
-                f'this needs {error.name}, from the {extra} extra. In the clone, run: pip install ".[{extra}]"'
+                f'this needs {error.name}. In the clone, run: pip install ".[{extra}]"'
             ) from error
 
 

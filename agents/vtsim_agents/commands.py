@@ -120,9 +120,8 @@ def predict(name: str, paths: tuple[str, ...], modality: str | None, code: str |
                 continue
             chances.append(round(chance, 4))
             if not as_json:
-                click.echo(
-                    f"{recording.name}\tframe {count - 1}\t{chance:.3f}\t{'slip' if chance > 0.5 else 'stable'}"
-                )
+                verdict = "slip" if chance > 0.5 else "stable"
+                click.echo(f"{recording.name}\tframe {count - 1}\t{chance:.3f}\t{verdict}")
         if not chances:
             raise click.ClickException(
                 f"{recording.name} has {count} frames; the model needs {model.settings.window}"

@@ -25,7 +25,7 @@ FEM_NAMES = ("sponge-cube", "silicone-cube")  # drawn from under soft_model="bul
 
 
 def find_object(name: str | Path | SoftObject, rng: np.random.Generator | None = None) -> Graspable:
-    """By its name, or the path of its mesh or its TOML file. With `rng`, a soft one is another of its kind."""
+    """By name, or from a mesh or a TOML file. With `rng`, a soft one is another of its kind."""
     if isinstance(name, SoftObject) or is_soft(name):
         return graspable(soft_object(name) if rng is None else soft_object(name).instance(rng))
     if name not in NAMES and Path(name).suffix:

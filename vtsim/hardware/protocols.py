@@ -28,7 +28,7 @@ class Arm(Protocol):
 
 class ForceSensor(Protocol):
     def read(self) -> np.ndarray:
-        """The newest force and torque on the tool, about the sensor's origin, along the world's axes. Not tared."""
+        """The newest untared force and torque on the tool, about the sensor's origin, in the world's axes."""
 
 
 class TactileCamera(Protocol):

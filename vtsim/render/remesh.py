@@ -22,7 +22,7 @@ def decimated(patch: Patch, most: int) -> Patch:
 
 
 def subdivided(patch: Patch, longest: float) -> Patch:
-    """Halve each triangle's longest edge until none is over `longest`. Neighbours split alike, so none cracks."""
+    """Halve each triangle's longest edge until none is over `longest`. Neighbours split alike."""
     assert patch.uv is not None
     normals = np.zeros_like(patch.corners) if patch.normals is None else patch.normals
     rows, done = np.concatenate([patch.corners, patch.uv, normals], axis=2), []

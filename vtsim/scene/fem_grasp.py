@@ -1,4 +1,4 @@
-"""A grasp of a uniform cuboid on PyBullet's finite elements. The gels follow Bullet, and give nothing back."""
+"""A grasp of a uniform cuboid on PyBullet's finite elements. The gels only follow Bullet."""
 
 import numpy as np
 

@@ -64,7 +64,7 @@ def graspable(soft: SoftObject) -> Graspable:
     )
     if not len(body.silhouette.sites):
         raise InputError(
-            f"{soft.name} can't be grasped: it has no two opposite sides under {grasps.MAX_WIDTH * 1e3:g} mm apart "
+            f"{soft.name} can't be grasped: it has no sides under {grasps.MAX_WIDTH * 1e3:g} mm apart "
             f"along x, at least {grasps.MIN_HEIGHT * 1e3:g} mm above the table"
         )
     return replace(body, ballast=tuple(centre - body.centroid), soft=soft)

@@ -1,4 +1,4 @@
-"""Soft objects by name: the ten of the recognition task, a cube with metal inside, and a cube of each filler."""
+"""Soft objects by name: the ten of the recognition task, one with metal inside, and one of each filler."""
 
 from dataclasses import replace
 from functools import cache
@@ -43,8 +43,8 @@ TABLE_1 = (
     (6.817, 0.114, 0.056),
     (1.859, 0.034, 0.052),
 )
-# The look-alikes: a filler, a factor on its stiffness, then the friction and its spread. tools/fit_cubes.py fits
-# the three numbers, so that probing gives Table 1.
+# The look-alikes: a filler, a factor on its stiffness, then the friction and its spread. tools/fit_cubes.py
+# fits the three numbers, so that probing gives Table 1.
 LOOK_ALIKES = (
     ("loose", 2.1, 0.258, 0.469),
     ("plasticine", 1.19, 0.398, 0.353),

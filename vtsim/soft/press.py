@@ -19,7 +19,7 @@ _MAX_DENTS = 2048
 
 
 class BallContact:
-    """The contact's history. Points and forces are in the object's frame, and the object stays where it is."""
+    """The contact's history. Points and forces are in the object's frame, which stays where it is."""
 
     def __init__(self, soft: SoftObject, radius: float, rng: np.random.Generator) -> None:
         self.soft, self.radius = soft, radius

@@ -1,4 +1,4 @@
-"""The shapes of soft objects. Each stands on z = 0 about the z axis, and knows the distance to its surface."""
+"""Soft objects' shapes. Each stands on z = 0 about the z axis, and knows the distance to its surface."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass

@@ -58,7 +58,7 @@ class SplineBox:
         return sparse.csr_array(entries, (len(points), len(self.nodes)))
 
     def quadrature(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """For each element: its 27 nodes; and at its 27 points their cells' middles, volumes and gradients."""
+        """Each element's 27 nodes; and at its 27 points their cells' middles, volumes and gradients."""
         values, slopes, nodes, middles, lengths = [], [], [], [], []
         for breaks, knots, stride in zip(self._breaks, self._knots, self._strides, strict=True):
             centre, half = (breaks[1:] + breaks[:-1])[:, None] / 2, np.diff(breaks)[:, None] / 2

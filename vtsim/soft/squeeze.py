@@ -16,7 +16,7 @@ _INWARD = np.array([(1.0, 0, 0), (-1.0, 0, 0)])
 
 
 class Squeeze:
-    """`middle` is the point between the pads, in the object's frame, and `width` their distance at first touch."""
+    """`middle` is between the pads, in the object's frame, and `width` their distance at first touch."""
 
     def __init__(self, soft: SoftObject, middle: Any, width: float) -> None:
         points = onto_surface(soft.solid, np.array(middle) - width / 2 * _INWARD)[0]

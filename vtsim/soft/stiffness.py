@@ -34,7 +34,7 @@ def between_pads(probe_stiffness: float, like: SoftObject | None = None) -> floa
 
 
 def pad_stiffness(soft: SoftObject, pad_radius: float = PAD_RADIUS) -> float:
-    """N/m of closure between two flat, rigid pads on the middles of its sides along x, once it has relaxed."""
+    """N/m of closure between two flat, rigid pads on the middles of its sides along x, once relaxed."""
     width, _, height = soft.solid.size
     inward = np.array([(1.0, 0, 0), (-1.0, 0, 0)])
     dent = Dent.of(soft, onto_surface(soft.solid, (0, 0, height / 2) - width * inward)[0], inward, pad_radius)

@@ -107,7 +107,7 @@ class _DividedBlock(nn.Module):
         )
 
     def forward(self, tokens: torch.Tensor) -> torch.Tensor:
-        """(batch, frames, 1 + patches, width). Each frame's copy of the class token is averaged afterwards."""
+        """(batch, frames, 1 + patches, width). The frames' copies of the class token are averaged."""
         timed = self.time(tokens[:, :, 1:].transpose(1, 2)).transpose(1, 2)
         tokens = self.space(torch.cat([tokens[:, :, :1], timed], dim=2))
         summary = tokens[:, :, :1].mean(dim=1, keepdim=True).expand_as(tokens[:, :, :1])

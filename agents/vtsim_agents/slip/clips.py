@@ -109,7 +109,7 @@ def _real_frames(grasp: slip2018.RealGrasp, modality: str) -> list[np.ndarray]:
 
 
 def _split(clips: list[Clip]) -> list[Clip]:
-    """Keep the dataset's split if it has all three parts. With under three objects, each grasp counts as one."""
+    """Keep a split that has all three parts. With under three objects, each grasp counts as one."""
     if {clip.split for clip in clips} == {"train", "val", "test"}:
         return clips
     if len({clip.object for clip in clips}) < 3:

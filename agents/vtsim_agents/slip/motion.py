@@ -1,4 +1,4 @@
-"""Maps of motion between two frames. They hold no colours or textures, which is where simulation and life differ."""
+"""Maps of motion between two frames. They leave out colour and print, where simulation and life differ."""
 
 import cv2
 import numpy as np
@@ -50,7 +50,7 @@ class MotionEncoder:
         weight: np.ndarray | None,
         floor: float,
     ) -> list[np.ndarray]:
-        """Lucas and Kanade's flow in each cell, then the logarithms of the energy of change and of texture."""
+        """Lucas and Kanade's flow in each cell, then the log energies of change and of texture."""
         products = np.zeros((6, *SIZE), np.float32)
         for a, b in zip(before, now, strict=True):
             x, y = (cv2.Sobel(a + b, -1, *order, ksize=1, scale=0.25) for order in ((1, 0), (0, 1)))

@@ -1,4 +1,4 @@
-"""The shipped `slip` model: a small network over maps of motion, with a verdict from each modality and from both."""
+"""The shipped `slip` model: a small network over maps of motion, with a verdict from each sense and both."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -1,4 +1,4 @@
-"""What real cameras do to frames: another framing, shake, flicker, blur, faint colour, noise and compression."""
+"""What real cameras do: another framing, shake, flicker, blur, faint colour, noise and compression."""
 
 import math
 

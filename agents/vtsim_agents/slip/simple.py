@@ -12,7 +12,7 @@ _STATISTICS = 8
 
 
 class ChangedPixels(SlipModel):
-    """A threshold on the share of pixels that differ between a window's ends: the camera's centre, or the gel."""
+    """A threshold on the share of pixels that a window changes, in the camera's centre or on the gel."""
 
     def __init__(self, settings: SlipSettings) -> None:
         super().__init__(settings)
@@ -31,7 +31,7 @@ class ChangedPixels(SlipModel):
 
 
 class _Tracker:
-    """Statistics of how the gel's markers, or the corners in the camera's centre, move from frame to frame."""
+    """Statistics of how the gel's markers, or the corners in the camera's centre, move in each frame."""
 
     def __init__(self, modality: str, size: tuple[int, int]) -> None:
         self._size, self._touch = size, modality == "touch"

@@ -24,7 +24,7 @@ def train(
     cache: Path | None = None,
     progress: bool = False,
 ) -> dict[str, Any]:
-    """On the clips of the split `train`, choosing the epoch on `val`. Encodings go to `cache`, or are not kept."""
+    """On the split `train`, choosing the epoch on `val`. Encodings are kept only in a `cache`."""
     training, validation = ([clip for clip in clips if clip.split == split] for split in ("train", "val"))
     if not training or not validation:
         raise InputError("training needs at least three grasps, to split between train, val and test")

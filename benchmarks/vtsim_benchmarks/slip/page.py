@@ -56,8 +56,9 @@ def _bars(models: Row) -> bytes:
 def write_page(results: Row, attention: Path, path: Path) -> None:
     page, models, grasps = Page("vtsim slip benchmark"), results["models"], results["grasps"]
     page.text(
-        f"Preset {results['preset']}: {grasps['train']} training, {grasps['val']} validation and {grasps['test']} test "
-        "grasps, split by object. Figures are percentages of the windows that start with the lift or later, with 95% "
+        f"Preset {results['preset']}: {grasps['train']} training, {grasps['val']} validation and "
+        f"{grasps['test']} test grasps, split by object. Figures are percentages of the windows that start "
+        "with the lift or later, with 95% "
         "intervals over objects. Slip is the positive class. † marks a run that had not converged."
     )
     page.picture(_bars(models), "Accuracy by model and modality")

@@ -102,7 +102,7 @@ class _Suite:
         return time
 
     def fitted_to_real(self, name: str, real: Sequence[Clip], init: Path | None, changes: Row) -> Row:
-        """Each fold of objects is scored by a model that was chosen on the next fold and trained on the rest."""
+        """Each fold of objects is scored by a model chosen on the next fold and trained on the rest."""
         objects = sorted({clip.object for clip in real})
         folds = min(_FOLDS, len(objects))
         key = name, init and checksum(find_checkpoint(init)), fingerprint(real)

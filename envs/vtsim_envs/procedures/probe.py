@@ -155,7 +155,7 @@ class Probe:
         return Press(point, max(touch.pressing - settings.touch_force, 0.0) / depth)
 
     def stroke(self, x: float, y: float, heading: float, length: float) -> np.ndarray:
-        """The friction coefficient at each tick of a stroke from (x, y), or nothing if it lands on nothing."""
+        """The friction coefficient at each tick of a stroke from (x, y); empty if it lands on nothing."""
         if (first := self.land(x, y)) is None:
             return np.zeros(0)
         follower = Follower(self, first, DOWN, self.settings.stroke_force, "stroke")
