@@ -10,7 +10,9 @@ import click
 from vtsim import __version__
 from vtsim.errors import InputError
 
-_EXTRAS = dict.fromkeys(("torch", "safetensors", "huggingface_hub"), "agents")  # by module
+_EXTRAS = dict.fromkeys(
+    ("torch", "safetensors", "huggingface_hub", "torch_geometric", "sklearn"), "agents"
+)  # by module
 
 preset_option = click.option("--preset", type=click.Choice(["smoke", "cpu", "paper"]), default="cpu")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")

@@ -3,16 +3,19 @@
 import csv
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from vtsim.errors import InputError
 
 MAX_BYTES = 64 << 20
 
 
-def read_table(path: Path, columns: Sequence[str]) -> list[tuple[int, list[str]]]:
-    """The line number and the named columns of each row under the header, whatever the separator."""
+def _header(
+    path: Path, wanted: Callable[[set[str]], bool], what: str
+) -> tuple[list[str], int, str, list[str]]:
+    """The file's lines; and its header's line, separator and names, which are lower case with underscores."""
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is larger than {MAX_BYTES >> 20} MB")
     try:
@@ -21,11 +24,21 @@ def read_table(path: Path, columns: Sequence[str]) -> list[tuple[int, list[str]]
         raise InputError(f"{path} is not UTF-8 text; save it as CSV UTF-8") from error
     for start, line in enumerate(lines):
         for separator in ",;\t|":
-            header = next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True), [])
+            header = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])
             names = [re.sub(r"[\s_-]+", "_", name.strip().lower()) for name in header]
-            if set(columns) <= set(names):
-                return _rows(path, lines, start, separator, names, columns)
-    raise InputError(f"{path} has no header with the columns {', '.join(columns)}")
+            if len(names) > 1 and wanted(set(names)):
+                return lines, start, separator, names
+    raise InputError(f"{path} has no header with {what}")
+
+
+def table_columns(path: Path, keys: Sequence[str]) -> list[str]:
+    """The names in the header, which is the first line with any of `keys`."""
+    return _header(path, lambda names: not names.isdisjoint(keys), f"a column named {' or '.join(keys)}")[3]
+
+
+def read_table(path: Path, columns: Sequence[str]) -> list[tuple[int, list[str]]]:
+    """The line number and the named columns of each row under the header, whatever the separator."""
+    return _rows(path, *_header(path, set(columns).issubset, f"the columns {', '.join(columns)}"), columns)
 
 
 def _rows(
@@ -57,3 +70,12 @@ def parse_number(text: str, where: str) -> float:
     if not math.isfinite(value):
         raise InputError(f"{where}: {text!r} is not a number")
     return value
+
+
+def as_text(value: Any) -> Any:
+    """A cell to write. A name that a spreadsheet would run as a formula stays text."""
+    return (
+        f"'{value}"
+        if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
+        else value
+    )

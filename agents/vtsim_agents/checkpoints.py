@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 
 import vtsim_assets
 from vtsim import __version__
@@ -22,7 +22,7 @@ SHIPPED = vtsim_assets.ROOT / "weights"
 def save_checkpoint(path: Path, tensors: Mapping[str, torch.Tensor], details: Mapping[str, Any]) -> None:
     header = {"format_version": FORMAT_VERSION, "vtsim_version": __version__, **details}
     plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    save_file(plain, partial_path(path), {"vtsim": json.dumps(header)})
+    partial_path(path).write_bytes(save(plain, {"vtsim": json.dumps(header)}))
     publish(partial_path(path), path)
 
 
@@ -48,3 +48,10 @@ def load_checkpoint(path: Path) -> tuple[dict[str, torch.Tensor], dict[str, Any]
             return {name: file.get_tensor(name) for name in file.keys()}, details  # noqa: SIM118
     except (SafetensorError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path} can't be read as a vtsim checkpoint: {error}") from error
+
+
+def open_checkpoint(name: str | Path, task: str) -> tuple[dict[str, torch.Tensor], dict[str, Any]]:
+    tensors, details = load_checkpoint(find_checkpoint(name))
+    if details.get("task") != task:
+        raise InputError(f"{name} is a checkpoint for the task {details.get('task')!r}, not {task!r}")
+    return tensors, details

@@ -1,4 +1,4 @@
-"""`vtsim train`, `eval` and `predict`. Each imports what it uses, so that `--help` needs no torch."""
+"""`vtsim train`, `eval`, `predict` and `recognize`. Each imports what it uses: `--help` needs no torch."""
 
 from pathlib import Path
 from typing import Any
@@ -6,10 +6,12 @@ from typing import Any
 import click
 
 from vtsim.cli import json_option, preset_option, report
-from vtsim.commands import FOLDER
 
 data_option = click.option(
-    "--data", type=FOLDER, required=True, help="A vtsim dataset, or the 2018 Slip dataset."
+    "--data",
+    type=click.Path(exists=True, path_type=Path),
+    required=True,
+    help="A vtsim dataset, the 2018 Slip dataset, or a CSV file.",
 )
 modality_option = click.option("--modality", type=click.Choice(["vision", "touch", "both"]))
 device_option = click.option(
@@ -45,18 +47,15 @@ def train(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Train a slip model.
+    """Train a model.
 
-    MODEL is vahagn, cnn-lstm, vtfsa, timesformer, changed-pixels, marker-flow, slip, or FILE.py:CLASS.
+    For slip, MODEL is vahagn, cnn-lstm, vtfsa, timesformer, changed-pixels, marker-flow, slip or
+    FILE.py:CLASS. For recognition, it is detector, on scenes; or gcn or conv1d, on a CSV file of features.
     """
     from vtsim.config import read_settings
-    from vtsim_agents.slip import registry
-    from vtsim_agents.slip.clips import read_clips
-    from vtsim_agents.slip.train import train
+    from vtsim_agents.jobs import train_model
 
-    model, schedule = registry.prepare(name, preset, read_settings(config, options), init, device)
-    clips, skipped = read_clips(data)
-    report(train(model, clips, schedule, out, progress=True) | {"skipped": skipped}, as_json)
+    report(train_model(name, data, out, preset, read_settings(config, options), init, device), as_json)
 
 
 @click.command("eval")
@@ -81,20 +80,10 @@ def evaluate(
     device: str | None,
     as_json: bool,
 ) -> None:
-    """Score a slip model: a run's folder, or the shipped `slip`."""
-    from vtsim_agents.slip import load_model
-    from vtsim_agents.slip.clips import read_clips
-    from vtsim_agents.slip.evaluate import probabilities, score, sensed
+    """Score a model: a run's folder, or the shipped slip, detector or gcn."""
+    from vtsim_agents.jobs import evaluate_model
 
-    model = load_model(name, device, code)
-    clips, skipped = read_clips(data)
-    seen = set(model.seen)
-    clips = [c for c in clips if split in ("all", c.split) or (split == "unseen" and c.object not in seen)]
-    if not clips:
-        raise click.ClickException(f"{data} has no {split} objects for this model; choose another --split")
-    chances = probabilities(model, clips, modality, progress=len(clips) > 50)
-    results = score(clips, chances, model.settings.window, model.settings.target)
-    report(results | {"sensed": list(sensed(model, modality)), "split": split, "skipped": skipped}, as_json)
+    report(evaluate_model(name, data, split, modality, code, device), as_json)
 
 
 @click.command()
@@ -140,3 +129,64 @@ def predict(name: str, paths: tuple[str, ...], modality: str | None, code: str |
         )
     if as_json:
         report({"recordings": results}, as_json)
+
+
+@click.command()
+@click.option(
+    "--object", "name", required=True, help="A soft object's name, such as object-5, or its TOML file."
+)
+@click.option("--seed", type=click.IntRange(0), default=0)
+@click.option(
+    "--active", is_flag=True, help="Choose each touch by its expected information, and stop when sure."
+)
+@click.option("--detector", default="detector", help="A run of `vtsim train detector`.")
+@click.option("--fusion", default="gcn", help="A run of `vtsim train gcn`.")
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="A new PNG file.  [default: in out/recognize]",
+)
+@json_option
+def recognize(
+    name: str, seed: int, active: bool, detector: str, fusion: str, out: Path | None, as_json: bool
+) -> None:
+    """Look at an object, touch it if in doubt, and name it."""
+    import time
+    from itertools import count
+
+    import numpy as np
+
+    from vtsim.scene.tabletop import workcell
+    from vtsim.soft import soft_object
+    from vtsim_agents.recognition.active import load_explorer
+    from vtsim_agents.recognition.detector import load_detector
+    from vtsim_agents.recognition.fusion import load_fusion
+    from vtsim_agents.recognition.loop import Recognizer
+    from vtsim_agents.recognition.picture import draw_recognition
+    from vtsim_envs.commands import check_new_picture
+
+    pictures = (Path(f"out/recognize/{number:04d}.png") for number in count())
+    out = check_new_picture(out or next(path for path in pictures if not path.exists()))
+    recognizer = Recognizer(load_detector(detector), load_explorer() if active else load_fusion(fusion))
+    rng = np.random.default_rng(seed)
+    camera, rig = workcell(soft_object(name).instance(rng), rng)
+    camera.frame()  # compiles the renderer
+    start = time.perf_counter()
+    result = recognizer(camera, rig, rng)
+    seconds = round(time.perf_counter() - start, 3)
+    draw_recognition(result, camera, out)
+    answer = {
+        "label": result.label,
+        "confidence": round(result.confidence, 4),
+        "touched": bool(result.touches),
+    }
+    report(
+        answer
+        | {
+            "touches": len(result.touches),
+            "attempts": result.attempts,
+            "seconds": seconds,
+            "picture": str(out),
+        },
+        as_json,
+    )

@@ -3,11 +3,11 @@
 import json
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -15,12 +15,14 @@ from matplotlib.figure import Figure
 from torch import nn
 from tqdm import tqdm
 
+from vtsim.config import from_mapping
 from vtsim.data.folders import claim_folder
 from vtsim.data.layout import write_json
-from vtsim.errors import InputError, check_count, check_range
+from vtsim.errors import InputError, check_choice, check_count, check_range
 from vtsim_agents.checkpoints import BEST, load_checkpoint, save_checkpoint
 from vtsim_agents.devices import mixed_precision
 
+T = TypeVar("T")
 RUN, LAST = "run.json", "last.safetensors"
 _PLATEAU = 0.005  # of the score: a run whose last third gained less has converged
 
@@ -39,11 +41,25 @@ class Schedule:
         check_count("epochs", self.epochs, 1, 100_000)
         check_count("batch_size", self.batch_size, 2, 65_536)
         check_count("seed", self.seed, 0, 2**31)
+        check_range("weight_decay", self.weight_decay, 0, 10)
+        if self.samples_per_epoch is not None:
+            check_count("samples_per_epoch", self.samples_per_epoch, 1, 10**8)
         check_range("learning_rate", self.learning_rate, 1e-8, 1)
 
     def rate_at(self, share: float) -> float:
         shape = min(0.05 + share / 0.03, (1 + math.cos(math.pi * share)) / 2) if self.anneal else 1.0
         return self.learning_rate * shape
+
+
+def changed(
+    settings: T, schedule: Schedule, changes: Mapping[str, Any], fixed: Sequence[str]
+) -> tuple[T, Schedule]:
+    """A model's settings and its schedule, with a user's changes to any field that is not `fixed`."""
+    known = asdict(settings), asdict(schedule)  # type: ignore[call-overload]
+    for key in changes:
+        check_choice("setting", key, [key for key in known[0] | known[1] if key not in fixed])
+    first, second = ({key: changes.get(key, value) for key, value in values.items()} for values in known)
+    return from_mapping(type(settings), first), from_mapping(Schedule, second)
 
 
 @dataclass(frozen=True)

@@ -107,3 +107,26 @@ def slip(
     files = {"results": str(out / "results.json"), "page": str(out / "index.html")}
     accuracy = {name: rows.get("both", {}).get("accuracy") for name, rows in results["models"].items()}
     report((results if as_json else {"accuracy": accuracy}) | files, as_json)
+
+
+@bench.command()
+@preset_option
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    help="A new folder, or one to resume.  [default: out/bench/recognition-PRESET]",
+)
+@device_option
+@json_option
+def recognition(preset: str, out: Path | None, device: str | None, as_json: bool) -> None:
+    """Train the detector and every fusion method, and write JSON and one HTML page."""
+    from vtsim_benchmarks.recognition.suite import run
+
+    out = out or Path(f"out/bench/recognition-{preset}")
+    results = run(out, preset, device)
+    accuracy = {
+        tier: {name: row["accuracy"] for name, row in rows.items()}
+        for tier, rows in results["methods"].items()
+    }
+    files = {"results": str(out / "results.json"), "page": str(out / "index.html")}
+    report((results if as_json else {"accuracy": accuracy}) | files, as_json)

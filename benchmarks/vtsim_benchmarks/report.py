@@ -1,15 +1,34 @@
 """One self-contained HTML page. All that it is given is shown as text."""
 
 import base64
+import io
 from collections.abc import Iterable, Sequence
 from html import escape
 from pathlib import Path
 
+from matplotlib.figure import Figure
+
+from vtsim_benchmarks.runs import Row
+
+PUBLISHED = "published, on other data"
 _STYLE = (
     "body{font:15px/1.45 system-ui,sans-serif;max-width:76em;margin:2em auto;padding:0 1em;color:#222}"
     "table{border-collapse:collapse;font-variant-numeric:tabular-nums}img{max-width:100%}"
     "td,th{padding:.2em .7em;border-bottom:1px solid #ddd;text-align:left}h2{font-size:1.15em;margin-top:2em}"
 )
+
+
+def percent(row: Row, name: str = "accuracy") -> str:
+    if name not in row:
+        return ""
+    low, high = row[f"{name}_interval"]
+    mark = " †" if name.endswith("accuracy") and row.get("converged") is False else ""
+    return f"{100 * row[name]:.1f} [{100 * low:.1f}, {100 * high:.1f}]{mark}"
+
+
+def png(figure: Figure) -> bytes:
+    figure.savefig(picture := io.BytesIO(), format="png", dpi=85)
+    return picture.getvalue()
 
 
 class Page:
@@ -30,8 +49,8 @@ class Page:
             f'<img alt="{escape(description)}" src="data:image/png;base64,{base64.b64encode(png).decode()}">'
         )
 
-    def table(self, title: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-        def line(tag: str, cells: Sequence[object]) -> str:
+    def table(self, title: str, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+        def line(tag: str, cells: Iterable[object]) -> str:
             return (
                 "<tr>"
                 + "".join(f"<{tag}>{escape('' if cell is None else str(cell))}</{tag}>" for cell in cells)

@@ -18,6 +18,12 @@ def _size(context: click.Context, parameter: click.Parameter, text: str | None) 
     return int(match[1]), int(match[2] or match[1])
 
 
+def check_new_picture(path: Path) -> Path:
+    if path.exists() or path.suffix.lower() != ".png":
+        raise click.ClickException(f"{path} must be a .png file that does not exist yet")
+    return path
+
+
 @click.group()
 def generate() -> None:
     """Generate a labelled dataset."""
@@ -96,6 +102,25 @@ def explorations(
     report(generate_explore(out, episodes, seed, config, workers, True), as_json)
 
 
+@generate.command()
+@dataset_options
+def detect(
+    episodes: int,
+    out: Path,
+    seed: int,
+    workers: int | None,
+    config_file: str | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """RGB-D scenes of soft objects, with boxes. Of 1,600, 1,000 are for training."""
+    from vtsim.config import from_mapping, read_settings
+    from vtsim_envs.generation.detect import DetectConfig, generate_detect
+
+    config = from_mapping(DetectConfig, read_settings(config_file, options))
+    report(generate_detect(out, episodes, seed, config, workers, True), as_json)
+
+
 @click.command()
 @click.option(
     "--object", "name", required=True, help="A soft object's name, such as object-5, or its TOML file."
@@ -117,8 +142,7 @@ def explore(
     from vtsim.soft.catalogue import WITH_METAL, soft_object
     from vtsim_envs.exploration import explore_object
 
-    if out is not None and (out.exists() or out.suffix.lower() != ".png"):
-        raise click.ClickException(f"{out} must be a .png file that does not exist yet")
+    out = out and check_new_picture(out)
     mapped = name == WITH_METAL if mapped is None else mapped
     report(explore_object(soft_object(name), seed, soft_model, mapped, out), as_json)
 

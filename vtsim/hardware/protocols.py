@@ -41,6 +41,16 @@ class RgbdCamera(Protocol):
         """The newest (H, W, 3) uint8 RGB, and (H, W) depth aligned to it."""
 
 
+class FixedCamera(RgbdCamera, Protocol):
+    @property
+    def intrinsics(self) -> np.ndarray:
+        """3x3, with pixel centres at halves."""
+
+    @property
+    def pose(self) -> np.ndarray:
+        """4x4, in the arm's world, whose table is at z = 0."""
+
+
 class GraspRig(Protocol):
     @property
     def period(self) -> float:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -37,6 +37,19 @@ class ProbeConfig:
         check_range("bias", self.bias, 0, 1000)
         check_range("max_force", self.max_force, 5, 2000, "N")
         check_range("max_speed", self.max_speed, 0.1, 2, "m/s")
+
+
+class Placement(NamedTuple):
+    """Of an object on the table, in m and rad."""
+
+    x: float = 0.0
+    y: float = 0.0
+    yaw: float = 0.0
+
+    @property
+    def pose(self) -> np.ndarray:
+        cos, sin = math.cos(self.yaw), math.sin(self.yaw)
+        return np.array([(cos, -sin, 0, self.x), (sin, cos, 0, self.y), (0, 0, 1, 0), (0, 0, 0, 1)])
 
 
 class Touched(Protocol):
@@ -77,7 +90,7 @@ class SimulatedForceSensor:
 
 
 class ProbeWorld:
-    """A `ProbeRig`. The object stands at the origin, and the ball starts above it."""
+    """A `ProbeRig`. By default the object stands at the origin, and the ball starts above it."""
 
     def __init__(
         self,
@@ -85,12 +98,17 @@ class ProbeWorld:
         rng: np.random.Generator,
         config: ProbeConfig | None = None,
         soft_model: str = "condensed",
+        placement: Placement | None = None,
+        start: Any = None,
     ) -> None:
         check_choice("soft_model", soft_model, SOFT_MODELS)
         self.soft, self.config = soft, config or ProbeConfig()
         self.period, self.tip_radius = 1 / self.config.rate, self.config.tip_radius
         self.tip_offset = self.config.tip_offset
-        self.tip = np.array([0, 0, soft.solid.size[2] + self.tip_radius + _START_GAP])  # the truth
+        pose = (placement or Placement()).pose
+        self._turn, self._origin = pose[:3, :3], pose[:3, 3]
+        above = self._origin + (0, 0, soft.solid.size[2] + self.tip_radius + _START_GAP)
+        self.tip = above if start is None else np.array(start, float)  # the truth
         surface, self._rng, sensor = rng.spawn(3)
         self.contact: Touched
         if soft_model == "condensed":
@@ -98,7 +116,7 @@ class ProbeWorld:
         else:
             from vtsim.scene.fem_probe import FemBallContact  # only this model needs PyBullet
 
-            self.contact = FemBallContact(soft, self.tip_radius, self.tip)
+            self.contact = FemBallContact(soft, self.tip_radius, (self.tip - self._origin) @ self._turn)
         self.arm = CartesianArm(self.tip)
         self.force_sensor = SimulatedForceSensor(self.config, sensor)
         self.force, self._error = np.zeros(3), np.zeros(3)
@@ -116,8 +134,8 @@ class ProbeWorld:
             )
         self.tip = arm.position + self._error
 
-        self.force = self.contact.step(self.tip, self.period)
-        x, y, z = (-self.tip_radius * self.contact.normal).tolist()
+        self.force = self._turn @ self.contact.step((self.tip - self._origin) @ self._turn, self.period)
+        x, y, z = (self._turn @ self.contact.normal * -self.tip_radius).tolist()
         z -= self.tip_offset
         fx, fy, fz = self.force.tolist()
         torque = y * fz - z * fy, z * fx - x * fz, x * fy - y * fx

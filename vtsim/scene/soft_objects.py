@@ -15,7 +15,6 @@ from vtsim.soft import SoftObject
 from vtsim.soft.shapes import Shape, surface_near
 
 _SEGMENTS = 14  # at least, along the longest side
-_WEAVE = Material(relief="knurl", relief_period=0.012, relief_depth=6e-5)
 
 
 @lru_cache(maxsize=16)
@@ -56,8 +55,12 @@ class Deformable:
         return np.asarray(sums / (np.linalg.norm(sums, axis=1, keepdims=True) + 1e-30))
 
 
+def finish(soft: SoftObject) -> Material:
+    return Material(relief=soft.relief, relief_period=8 * soft.relief_pitch, relief_depth=soft.relief_depth)
+
+
 def graspable(soft: SoftObject) -> Graspable:
-    touch = Surface.of([soft.solid.patch(_WEAVE if soft.cover else Material(), fine=True)])
+    touch = Surface.of([soft.solid.patch(finish(soft), fine=True)])
     mass, centre = soft.mass_and_centre
     body = Graspable(
         soft.name, touch, lambda: [skin(soft.solid, soft.print_seed)], max(mass, 0.005), soft.pad_friction

@@ -11,6 +11,7 @@ import numpy as np
 
 from vtsim.config import from_mapping, read_toml
 from vtsim.errors import InputError, check_choice, check_count, check_range
+from vtsim.render.surface import RELIEFS
 from vtsim.soft.materials import Material, as_material
 from vtsim.soft.shapes import PRIMITIVES, Primitive, Shape, Size, mesh_shape
 
@@ -71,6 +72,9 @@ class SoftObject:
     variation: float = (
         0.0  # the standard deviation of the logarithms of its instances' stiffness and friction
     )
+    relief: str = "knurl"  # which a gel feels, and no camera sees
+    relief_pitch: float = 0.0015  # m
+    relief_depth: float = 6e-5  # m
     print_seed: int = 0  # objects with one seed have one print
     name: str = "soft"
 
@@ -103,6 +107,9 @@ class SoftObject:
         check_range("friction_spread", self.friction_spread, 0, 5)
         check_range("pad_friction", self.pad_friction, 0.1, 2)
         check_range("variation", self.variation, 0, 0.5)
+        check_choice("relief", self.relief, RELIEFS)
+        check_range("relief_pitch", self.relief_pitch, 3e-4, 0.01, "m")
+        check_range("relief_depth", self.relief_depth, 0, 0.001, "m")
         check_count("print_seed", self.print_seed, 0, 2**32)
         moduli = [material.youngs_modulus for material in self.filler]
         check_range("a filler's youngs_modulus", max(moduli), 1e3, MAX_FILLER_MODULUS, "Pa")

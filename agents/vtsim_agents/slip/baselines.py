@@ -10,6 +10,7 @@ from torch import nn
 from vtsim.errors import InputError
 from vtsim_agents.backbones import PUBLISHED, frozen_backbone, standardised
 from vtsim_agents.devices import mixed_precision
+from vtsim_agents.layers import perceptron
 from vtsim_agents.slip.model import (
     Encoder,
     Frames,
@@ -19,7 +20,6 @@ from vtsim_agents.slip.model import (
     flipped,
     patch_count,
     patches,
-    perceptron,
     resized,
 )
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 import cv2
@@ -94,13 +93,6 @@ def resized(frames: Frames, size: tuple[int, int]) -> np.ndarray:
         return np.asarray(cv2.resize(frame, size[::-1], interpolation=cv2.INTER_AREA))
 
     return np.array([shrunk(frame) for frame in frames])
-
-
-def perceptron(*widths: int, dropout: float = 0.0) -> nn.Sequential:
-    layers: list[nn.Module] = [nn.Linear(widths[0], widths[1])]
-    for before, width in pairwise(widths[1:]):
-        layers += [nn.ReLU(), nn.Dropout(dropout), nn.Linear(before, width)]
-    return nn.Sequential(*layers)
 
 
 def patches(images: torch.Tensor, size: tuple[int, int]) -> torch.Tensor:

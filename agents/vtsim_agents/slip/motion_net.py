@@ -7,8 +7,9 @@ import numpy as np
 import torch
 from torch import nn
 
+from vtsim_agents.layers import perceptron
 from vtsim_agents.slip import motion
-from vtsim_agents.slip.model import Encoder, SlipModel, SlipSettings, Windows, perceptron, resized
+from vtsim_agents.slip.model import Encoder, SlipModel, SlipSettings, Windows, resized
 from vtsim_agents.slip.roughen import roughened
 
 _SLOW = 0.04  # pixels a frame; flow is linear below this and logarithmic above

@@ -3,7 +3,7 @@
 import importlib.util
 import sys
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +12,14 @@ import torch
 from vtsim.config import from_mapping
 from vtsim.errors import InputError, check_choice
 from vtsim_agents.backbones import RANDOM
-from vtsim_agents.checkpoints import find_checkpoint, load_checkpoint
+from vtsim_agents.checkpoints import open_checkpoint
 from vtsim_agents.devices import choose_device
 from vtsim_agents.slip.baselines import CnnLstm, TimeSformer, Vtfsa
 from vtsim_agents.slip.model import SlipModel, SlipSettings
 from vtsim_agents.slip.motion_net import MotionNet
 from vtsim_agents.slip.simple import ChangedPixels, MarkerFlow
 from vtsim_agents.slip.vahagn import Vahagn
-from vtsim_agents.training import Schedule
+from vtsim_agents.training import Schedule, changed
 
 MODELS: dict[str, type[SlipModel]] = {
     "changed-pixels": ChangedPixels,
@@ -64,7 +64,7 @@ def preset(name: str, size: str) -> tuple[SlipSettings, Schedule]:
     elif name == "changed-pixels":
         schedule = replace(_SCHEDULES["cpu"], learning_rate=0.1, weight_decay=0.0, samples_per_epoch=1200)
     elif name == "slip" and size == "paper":
-        schedule = replace(_SCHEDULES["cpu"], epochs=16, samples_per_epoch=38_400)
+        schedule = replace(_SCHEDULES["cpu"], epochs=12, samples_per_epoch=38_400)
     return settings, schedule
 
 
@@ -81,11 +81,7 @@ def prepare(
     if start is not None:
         schedule = replace(schedule, learning_rate=schedule.learning_rate / 5)
         settings = start.settings
-    known = asdict(settings), asdict(schedule)
-    for key in changes:
-        check_choice("setting", key, [key for key in known[0] | known[1] if key != "model"])
-    wanted, timing = ({key: changes.get(key, value) for key, value in values.items()} for values in known)
-    settings, schedule = from_mapping(SlipSettings, wanted | {"model": name}), from_mapping(Schedule, timing)
+    settings, schedule = changed(replace(settings, model=name), schedule, changes, fixed=["model"])
     if start is not None:
         if settings != start.settings:
             raise InputError(
@@ -118,17 +114,14 @@ def load_model(name: str | Path = "slip", device: str | None = "cpu", code: str 
 
     A checkpoint never makes code run, so that of a user's own model needs its class again, as `code`.
     """
-    path = find_checkpoint(name)
-    tensors, details = load_checkpoint(path)
-    if details.get("task") != "slip":
-        raise InputError(f"{path} is not the checkpoint of a slip model")
+    tensors, details = open_checkpoint(name, "slip")
     settings = from_mapping(SlipSettings, details["settings"])
     if code is None and settings.model not in MODELS:
-        raise InputError(f"{path} is of your own model {settings.model!r}; name its class again with --code")
+        raise InputError(f"{name} is of your own model {settings.model!r}; name its class again with --code")
     model = model_class(code or settings.model)(settings)
     try:
         model.load_state_dict(tensors)
     except RuntimeError as error:
-        raise InputError(f"{path} does not fit {type(model).__name__}: {error}") from error
+        raise InputError(f"{name} does not fit {type(model).__name__}: {error}") from error
     model.seen = details["objects"]
     return model.to(choose_device(device)).eval()

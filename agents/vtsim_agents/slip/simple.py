@@ -5,7 +5,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from vtsim_agents.slip.model import Encoder, Frames, SlipModel, SlipSettings, Windows, perceptron, resized
+from vtsim_agents.layers import perceptron
+from vtsim_agents.slip.model import Encoder, Frames, SlipModel, SlipSettings, Windows, resized
 
 _CHANGED = 10  # grey levels
 _STATISTICS = 8

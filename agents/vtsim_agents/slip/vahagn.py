@@ -5,6 +5,7 @@ import math
 import torch
 from torch import nn
 
+from vtsim_agents.layers import perceptron
 from vtsim_agents.slip.model import (
     SlipModel,
     SlipSettings,
@@ -12,7 +13,6 @@ from vtsim_agents.slip.model import (
     flipped,
     patch_count,
     patches,
-    perceptron,
 )
 
 LAG = 2  # frames between the two of a difference

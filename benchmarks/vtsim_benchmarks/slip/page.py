@@ -1,17 +1,15 @@
 """The benchmark's one page."""
 
-import io
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from vtsim_benchmarks.report import Page
+from vtsim_benchmarks.report import PUBLISHED, Page, percent, png
+from vtsim_benchmarks.runs import Row
 
-Row = dict[str, Any]
 # From the Vahagn paper, on the real Slip dataset.
-PUBLISHED = {
+_PAPER = {
     ("vahagn", "both"): "93.6",
     ("vtfsa", "both"): "88.5",
     ("timesformer", "both"): "87.9",
@@ -20,15 +18,6 @@ PUBLISHED = {
     "whole": "93.6",
     "spatial encoder alone": "81.3",
 }
-_PUBLISHED = "published, on other data"
-
-
-def percent(row: Row, name: str = "accuracy") -> str:
-    if name not in row:
-        return ""
-    low, high = row[f"{name}_interval"]
-    mark = " †" if name.endswith("accuracy") and row.get("converged") is False else ""
-    return f"{100 * row[name]:.1f} [{100 * low:.1f}, {100 * high:.1f}]{mark}"
 
 
 def _bars(models: Row) -> bytes:
@@ -49,8 +38,7 @@ def _bars(models: Row) -> bytes:
         axes.set(xlim=(40, 100), ylim=(len(models) - 0.5, -0.5), xlabel="accuracy, %")
         axes.set_title("Real grasps" if real else "Unseen simulated objects")
     figure.legend(*axes.get_legend_handles_labels(), loc="outside right upper", frameon=False)
-    figure.savefig(picture := io.BytesIO(), format="png", dpi=85)
-    return picture.getvalue()
+    return png(figure)
 
 
 def write_page(results: Row, attention: Path, path: Path) -> None:
@@ -67,14 +55,14 @@ def write_page(results: Row, attention: Path, path: Path) -> None:
     ]
     page.table(
         "Models by modality",
-        ["model", "senses", "accuracy", "precision", "recall", "F1", "real grasps", _PUBLISHED],
+        ["model", "senses", "accuracy", "precision", "recall", "F1", "real grasps", PUBLISHED],
         [
             [
                 name,
                 modality,
                 *(percent(row, k) for k in ("accuracy", "precision", "recall", "f1")),
                 percent(row["real"]),
-                PUBLISHED.get((name, modality), ""),
+                _PAPER.get((name, modality), ""),
             ]
             for name, modality, row in rows
         ],
@@ -104,9 +92,9 @@ def write_page(results: Row, attention: Path, path: Path) -> None:
     )
     page.table(
         "Vahagn's parts",
-        ["variant", "accuracy", "F1", _PUBLISHED],
+        ["variant", "accuracy", "F1", PUBLISHED],
         [
-            [name, percent(row), percent(row, "f1"), PUBLISHED.get(name, "")]
+            [name, percent(row), percent(row, "f1"), _PAPER.get(name, "")]
             for name, row in results["ablations"].items()
         ],
     )

@@ -1,38 +1,28 @@
 """Running the benchmark. Each finished row is kept, so the same command goes on where it stopped."""
 
-import hashlib
-import json
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 
-from vtsim.data.folders import claim_folder
 from vtsim.data.layout import checksum, write_json
-from vtsim.errors import InputError
 from vtsim_agents.checkpoints import find_checkpoint
 from vtsim_agents.slip import SlipModel, SlipStream, load_model, registry
 from vtsim_agents.slip.clips import Clip, fingerprint, read_clips
 from vtsim_agents.slip.evaluate import probabilities, score
 from vtsim_agents.slip.model import MODALITIES
 from vtsim_agents.slip.train import train
+from vtsim_benchmarks.runs import Row, claim_benchmark, digest, kept
 from vtsim_benchmarks.slip import attention, audit, tracks
 from vtsim_benchmarks.slip.page import write_page
 from vtsim_benchmarks.timing import milliseconds
 
-Row = dict[str, Any]
-_MARKER = "benchmark.json"
 _FOLDS = 4
 _WARNING = {"target": "warning", "window": 6}
-
-
-def _digest(*key: object) -> str:
-    return hashlib.sha256(repr(key).encode()).hexdigest()[:12]
 
 
 class _Suite:
@@ -44,13 +34,6 @@ class _Suite:
         self.test = [clip for clip in self.clips if clip.split == "test"]
         self._code: dict[Path, str] = {}
 
-    def kept(self, key: object, compute: Callable[[], Row]) -> Row:
-        path = self.folder / "rows" / f"{_digest(key)}.json"
-        if not path.exists():
-            path.parent.mkdir(exist_ok=True)
-            write_json(path, compute())
-        return dict(json.loads(path.read_text(encoding="utf-8")))
-
     def trained(
         self,
         name: str,
@@ -61,7 +44,7 @@ class _Suite:
     ) -> tuple[Path, Row]:
         own = name not in registry.MODELS
         key = name, sorted(changes.items()), note, own and checksum(Path(name.rpartition(":")[0]))
-        run = self.folder / "runs" / f"{'own' if own else name}-{_digest(key)}"
+        run = self.folder / "runs" / f"{'own' if own else name}-{digest(key)}"
         if own:
             self._code[run] = name
 
@@ -70,7 +53,7 @@ class _Suite:
             model, schedule = registry.prepare(name, self.preset, changes, init, self.device)
             return train(model, clips or self.clips, schedule, run, self.cache)
 
-        return run, self.kept(key, compute)
+        return run, kept(self.folder, key, compute)
 
     def model(self, run: Path) -> SlipModel:
         return load_model(run, self.device, self._code.get(run))
@@ -84,7 +67,7 @@ class _Suite:
             chances = probabilities(model, unseen, modality, self.cache)
             return score(unseen, chances, model.settings.window, model.settings.target)
 
-        return self.kept((checksum(find_checkpoint(run)), fingerprint(clips), modality), compute)
+        return kept(self.folder, (checksum(find_checkpoint(run)), fingerprint(clips), modality), compute)
 
     def row(self, name: str, changes: Row) -> Row:
         run, training = self.trained(name, changes)
@@ -121,7 +104,7 @@ class _Suite:
                 chances += probabilities(self.model(run), test, cache=self.cache)
             return score(scored, chances)
 
-        return self.kept(key, compute)
+        return kept(self.folder, key, compute)
 
     def ablations(self) -> Row:
         side = registry.preset("vahagn", self.preset)[0].patch_size[0]
@@ -148,7 +131,7 @@ class _Suite:
 
         run, _ = self.trained("vahagn", {}, audit.shuffled(self.clips), note="shuffled")
         return {
-            "first frame alone": self.kept("first frame", first_frame),
+            "first frame alone": kept(self.folder, "first frame", first_frame),
             "grip force alone": audit.grip_force_alone(self.clips),
             "shuffled labels": self.scored(run, self.test),
         }
@@ -164,12 +147,7 @@ def run(folder: Path, preset: str, real_folder: Path | None, extra: Sequence[str
         registry.model_class(name)
     real = read_clips(real_folder)[0] if real_folder else []
 
-    def check() -> None:
-        if (before := json.loads((folder / _MARKER).read_text(encoding="utf-8"))["preset"]) != preset:
-            raise InputError(f"{folder} holds a benchmark with the preset {before}; choose another --out")
-
-    with claim_folder(folder, _MARKER, "a slip benchmark", check):
-        write_json(folder / _MARKER, {"preset": preset})
+    with claim_benchmark(folder, "slip", preset):
         results = _results(_Suite(folder, preset, device), [*registry.MODELS, *own], ready, real)
         write_json(folder / "results.json", results)
         write_page(results, folder / "attention.png", folder / "index.html")

@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 
 from vtsim.data import open_dataset
-from vtsim.data.layout import Manifest, checksum, partial_path, publish
+from vtsim.data.layout import Manifest, partial_path, publish
 from vtsim.data.writer import Recording
-from vtsim.errors import InputError, check_choice, check_count
+from vtsim.errors import check_count
 from vtsim.scene.probe_world import ProbeConfig, ProbeWorld
-from vtsim.soft import SoftObject, soft_object
-from vtsim.soft.catalogue import TEN
+from vtsim.soft import SoftObject
+from vtsim.tables import as_text
 from vtsim_envs.generation.run import fill
+from vtsim_envs.generation.soft_set import gather_soft_objects
 from vtsim_envs.procedures.explore import explore
 from vtsim_envs.procedures.probe import PHASES, Probe, ProbeSettings
 
@@ -36,8 +37,6 @@ class ExploreConfig:
 
     def __post_init__(self) -> None:
         check_count("shard_size", self.shard_size, 1, 1000)
-        if not isinstance(self.names, tuple):
-            raise InputError(f"names must be a list of objects' names, not {self.names!r}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,21 +78,7 @@ def generate_explore(
 ) -> dict[str, Any]:
     """Write, finish or extend a dataset of explorations, and its two CSV files."""
     config, folder = config or ExploreConfig(), Path(out)
-    inputs = {}
-    if config.objects:
-        files = {
-            path.name: path
-            for path in sorted(Path(config.objects).iterdir())
-            if path.suffix.lower() == ".toml"
-        }
-        if not files:
-            raise InputError(f"{config.objects} holds no .toml files of soft objects")
-        for name in config.names:
-            check_choice("object", name, files)
-        kinds = {name: soft_object(files[name]) for name in config.names or files}
-        inputs = {name: checksum(files[name]) for name in kinds}
-    else:
-        kinds = {name: soft_object(name) for name in config.names or TEN}
+    kinds, inputs = gather_soft_objects(config.objects, config.names)
     manifest = Manifest("explore", asdict(config), seed, episodes, config.shard_size, {}, inputs)
     recipe = ExploreEpisodes(config, seed, kinds)
     results = fill(folder, manifest, recipe, _EPISODE_BYTES, workers, progress, _write_tables)
@@ -113,7 +98,7 @@ def _write_tables(folder: Path) -> None:
         features.writerow(["episode", *columns])
         other.write(_TRACE_COLUMNS.replace(" ", ",") + "\n")
         for episode in dataset:
-            features.writerow([episode.index, *(_cell(episode[name]) for name in columns)])
+            features.writerow([episode.index, *(as_text(episode[name]) for name in columns)])
             numbers = np.hstack([episode["position"], episode["wrench"]]).tolist()
             for time, phase, row in zip(
                 episode["time"].tolist(), episode["phase"].tolist(), numbers, strict=True
@@ -123,12 +108,3 @@ def _write_tables(folder: Path) -> None:
                 )
     for path in paths:
         publish(partial_path(path), path)
-
-
-def _cell(value: Any) -> Any:
-    """A name that a spreadsheet would run as a formula stays text."""
-    return (
-        f"'{value}"
-        if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
-        else value
-    )

@@ -35,12 +35,16 @@ class Exploration:
         return features
 
 
+def random_place(probe: Probe, reach: float, rng: np.random.Generator) -> tuple[float, float]:
+    place = reach * math.sqrt(rng.random()) * np.exp(1j * rng.uniform(0, math.tau))
+    return probe.home[0] + place.real, probe.home[1] + place.imag
+
+
 def explore(probe: Probe, size: Any, rng: np.random.Generator, contour: bool = True) -> Exploration:
     """`size` is the object's rough extent (m) under the probe's home, as a camera would give it."""
     reach, presses = REACH * min(size[:2]), []
     for _ in range(10 * probe.settings.presses):
-        place = reach * math.sqrt(rng.random()) * np.exp(1j * rng.uniform(0, math.tau))
-        if press := probe.press(probe.home[0] + place.real, probe.home[1] + place.imag):
+        if press := probe.press(*random_place(probe, reach, rng)):
             presses.append(press)
         if len(presses) == probe.settings.presses:
             break

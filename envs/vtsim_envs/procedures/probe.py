@@ -12,6 +12,7 @@ from vtsim.hardware import ProbeRig
 DOWN = np.array([0.0, 0.0, -1.0])
 PHASES = ("travel", "press", "stroke", "contour")
 _TARE_TICKS = 25
+_HOVER = 0.008  # m
 _RUN_IN = 0.004  # m of a stroke in which the tip still sticks
 
 
@@ -47,6 +48,8 @@ class Touch(NamedTuple):
 class Press(NamedTuple):
     point: np.ndarray  # m, of first contact
     stiffness: float  # N/m
+    relaxation: float = math.nan  # the share of the force that faded in the hold
+    hysteresis: float = math.nan  # the share of the work that did not come back
 
 
 def contact_normal(wrench: np.ndarray, radius: float, offset: float) -> np.ndarray:
@@ -118,6 +121,12 @@ class Probe:
     def rise(self) -> None:
         self.travel((*self.rig.arm.position[:2], self.home[2]))
 
+    def hover(self, point: np.ndarray) -> None:
+        """Go across, then down to just above a point, and make that the home."""
+        self.travel((*point[:2], self.home[2]))
+        self.home = point + (0, 0, self.rig.tip_radius + _HOVER)
+        self.travel(self.home)
+
     def approach(self, direction: np.ndarray, distance: float) -> Touch | None:
         """Up to first contact, which is placed between two ticks. None if there is none within `distance`."""
         step, wanted, before = 2 * self._step * direction, self.settings.touch_force, 0.0
@@ -138,21 +147,35 @@ class Probe:
             self.rise()
         return touch
 
-    def press(self, x: float, y: float) -> Press | None:
-        """Stiffness is (f2 - f1) / L, along the normal from first contact."""
+    def press(self, x: float, y: float, hold: float = 0.0) -> Press | None:
+        """Stiffness is (f2 - f1) / L, along the normal from first contact.
+
+        With `hold` (s), it waits at the bottom and comes back slowly, for relaxation and hysteresis.
+        """
         if (first := self.land(x, y)) is None:
             return None
         settings, touch = self.settings, first
         normals = -0.5 * DOWN  # summed by the force squared, since a light touch's is noisy
-        depth = float((self.rig.arm.position - first.centre) @ DOWN)
+        depth, work = float((self.rig.arm.position - first.centre) @ DOWN), 0.0
         while depth < settings.travel and touch.pressing < settings.max_force:
-            step = min(self._step, settings.travel - depth + 1e-9)
+            step, before = min(self._step, settings.travel - depth + 1e-9), touch.pressing
             touch = self.move(-step * _unit(normals), "press")
             normals, depth = normals + touch.pressing**2 * touch.normal, depth + step
-        self.travel(first.centre + 0.001 * _unit(normals))
+            work += step * (before + touch.pressing) / 2
+        normal, peak = _unit(normals), max(touch.pressing, settings.touch_force)
+        press = Press(first.centre - self.rig.tip_radius * normal, (peak - settings.touch_force) / depth)
+        if hold:
+            held = [
+                self.move(np.zeros(3), "press").pressing for _ in range(math.ceil(hold / self.rig.period))
+            ]
+            back = [
+                self.move(self._step * normal, "press").pressing for _ in range(math.ceil(depth / self._step))
+            ]
+            returned = self._step * (held[-1] / 2 + sum(back))
+            press = press._replace(relaxation=1 - held[-1] / peak, hysteresis=1 - returned / max(work, 1e-9))
+        self.travel(first.centre + 0.001 * normal)
         self.rise()
-        point = first.centre - self.rig.tip_radius * _unit(normals)
-        return Press(point, max(touch.pressing - settings.touch_force, 0.0) / depth)
+        return press
 
     def stroke(self, x: float, y: float, heading: float, length: float) -> np.ndarray:
         """The friction coefficient at each tick of a stroke from (x, y); empty if it lands on nothing."""

@@ -1,0 +1,1 @@
+"""The recognition benchmark: the detector, the fusion methods and the active explorer, on two tiers."""
