@@ -17,6 +17,7 @@ from vtsim.soft.catalogue import TEN
 from vtsim_benchmarks import soft as experiments
 from vtsim_envs import haptic_explore
 from vtsim_envs.procedures.contour import follow_contour
+from vtsim_envs.procedures.explore import explore
 from vtsim_envs.procedures.probe import Probe, contact_normal
 
 
@@ -72,6 +73,13 @@ def test_the_contour_of_a_cylinder_is_its_circle():
     assert np.hypot(*points[:, :2].T) == pytest.approx(0.025, abs=7e-4)
     assert np.diff(np.sort(np.arctan2(*points[:, :2].T))).max() < 0.1
     assert np.median(curvature) == pytest.approx(40, rel=0.1)
+
+
+def test_a_hard_cube_and_a_narrow_top_can_be_explored():
+    rng = np.random.default_rng(0)
+    hard, narrow = SoftObject(filler=Material(1e8)), SoftObject(0.02, "silicone", "sphere")
+    assert explore(probe_on(hard), hard.size, rng).features["perimeter_m"] == pytest.approx(0.236, rel=0.08)
+    assert explore(probe_on(narrow), narrow.size, rng).features["friction"] == pytest.approx(0.3, abs=0.08)
 
 
 def test_the_arm_stalls_instead_of_crushing():

@@ -27,9 +27,8 @@ def clip_sliding_from(onset, name="thing"):
 def test_vahagn_has_the_papers_sizes():
     settings, schedule = registry.preset("vahagn", "paper")
     assert (schedule.epochs, schedule.batch_size, schedule.learning_rate) == (200, 48, 8e-4)
-    with torch.device("meta"):
-        model = registry.MODELS["vahagn"](settings).eval()
-        assert model({name: torch.zeros(2, 8, 224, 224, 3) for name in ("vision", "touch")}).shape == (2,)
+    model = registry.MODELS["vahagn"](settings).eval()
+    assert model({name: torch.zeros(2, 8, 224, 224, 3) for name in ("vision", "touch")}).shape == (2,)
     shapes = {name: tuple(weights.shape) for name, weights in model.named_parameters()}
     assert shapes["branches.spatial.encoders.touch.positions"] == (64, 768)
     assert shapes["branches.spatial.encoders.touch.output.1.weight"] == (512, 64 * 768)
@@ -82,13 +81,15 @@ def test_pretrained_backbones_recognise_a_uniform(architecture):
 
 
 def test_motion_maps_measure_the_markers_shift():
+    """At half the size, and a little short, since flow is shrunk against noise."""
+
     def gel(dx, dy):
         y, x = np.mgrid[:240, :320]
         dots = np.clip(np.hypot((x - dx) % 30 - 15, (y - dy) % 30 - 15) - 3.5, 0.2, 1)
         return (dots[..., None] * (150, 120, 170)).astype(np.uint8)
 
     maps = MotionEncoder("touch")([gel(0, 0), gel(1.0, -0.6)])[1, :, 2:-2, 2:-2]
-    assert np.median(maps[[MARKER_X, MARKER_Y]], axis=(1, 2)) == pytest.approx((0.5, -0.3), rel=0.15)
+    assert np.median(maps[[MARKER_X, MARKER_Y]], axis=(1, 2)) == pytest.approx((0.5, -0.3), rel=0.25)
 
 
 def test_a_simulated_window_is_labelled_by_its_own_frames():

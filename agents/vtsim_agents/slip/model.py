@@ -1,5 +1,6 @@
 """What a slip model is: a fixed encoder of frames, then a network over a window of encodings."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -72,7 +73,7 @@ class SlipModel(nn.Module):
     @property
     def encoding(self) -> Any:
         """Models whose value here is the same share their cached encodings."""
-        return type(self).encoder.__qualname__, self.settings.image_size
+        return inspect.getsource(type(self).encoder), self.settings.image_size
 
     def loss(self, windows: Windows, labels: torch.Tensor) -> torch.Tensor:
         return nn.functional.binary_cross_entropy_with_logits(self(windows).float(), labels)

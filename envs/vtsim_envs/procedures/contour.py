@@ -39,6 +39,9 @@ def follow_contour(probe: Probe, height: float, clearance: float) -> Contour:
         turned += math.atan2(x * normals[-1][1] - y * normals[-1][0], before[:2] @ normals[-1][:2])
         if turned > 1.5 * math.pi and 0 <= centres[-1][1] - centres[0][1] < 2 * step:
             break
+    else:
+        probe.rise()
+        raise InputError("the probe lost the object's outline")
     probe.travel(centres[-1] + (follower.depth + 0.002) * normals[-1])
     probe.rise()
 

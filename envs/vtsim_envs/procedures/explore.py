@@ -35,26 +35,28 @@ class Exploration:
         return features
 
 
-def random_place(probe: Probe, reach: float, rng: np.random.Generator) -> tuple[float, float]:
-    place = reach * math.sqrt(rng.random()) * np.exp(1j * rng.uniform(0, math.tau))
-    return probe.home[0] + place.real, probe.home[1] + place.imag
+def press_somewhere(probe: Probe, reach: float, rng: np.random.Generator, hold: float = 0.0) -> Press:
+    for _ in range(30):
+        place = reach * math.sqrt(rng.random()) * np.exp(1j * rng.uniform(0, math.tau))
+        if press := probe.press(probe.home[0] + place.real, probe.home[1] + place.imag, hold):
+            return press
+    raise InputError("the probe found no surface under the middle of the object")
+
+
+def stroke_somehow(probe: Probe, reach: float, rng: np.random.Generator) -> np.ndarray:
+    """Across the middle at any heading, and shorter each time that the top falls away."""
+    for attempt in range(10):
+        frictions = probe.stroke_across(probe.home, reach * 0.8**attempt, rng.uniform(0, math.tau))
+        if len(frictions) >= 5:
+            return frictions
+    raise InputError("the object's top is too steep or too small to stroke")
 
 
 def explore(probe: Probe, size: Any, rng: np.random.Generator, contour: bool = True) -> Exploration:
     """`size` is the object's rough extent (m) under the probe's home, as a camera would give it."""
-    reach, presses = REACH * min(size[:2]), []
-    for _ in range(10 * probe.settings.presses):
-        if press := probe.press(*random_place(probe, reach, rng)):
-            presses.append(press)
-        if len(presses) == probe.settings.presses:
-            break
-    else:
-        raise InputError("the probe found no surface under the middle of the object")
-    for _ in range(10):
-        if len(frictions := probe.stroke_across(probe.home, reach, rng.uniform(0, math.tau))) >= 5:
-            break
-    else:
-        raise InputError("the object's top is too steep or too small to stroke")
+    reach = REACH * min(size[:2])
+    presses = [press_somewhere(probe, reach, rng) for _ in range(probe.settings.presses)]
+    frictions = stroke_somehow(probe, reach, rng)
     outline = follow_contour(probe, size[2] / 2, math.hypot(*size[:2]) / 2) if contour else None
     probe.travel(probe.home)
     return Exploration(presses, frictions, outline)

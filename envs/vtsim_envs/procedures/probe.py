@@ -219,6 +219,9 @@ class Follower:
 
     def advance(self, along: np.ndarray) -> Touch:
         inward = min(max(self._gain * (self._force - self._pressing), -self._limit), self._limit)
+        if self._pressing <= 0:  # the surface fell away: curl after it, as if around an edge
+            self.normal = _unit(self.normal + along / self._probe.rig.tip_radius)
+            inward = max(inward, self._limit / 4)
         touch = self._probe.move(along - inward * self.normal, self._phase)
         self._pressing = touch.pressing
         self.normal = _unit(self.normal + min(touch.pressing / self._force, 1) * touch.normal)

@@ -7,8 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from vtsim.errors import InputError
-from vtsim_envs.procedures.explore import REACH, random_place
+from vtsim_envs.procedures.explore import REACH, press_somewhere, stroke_somehow
 from vtsim_envs.procedures.probe import Probe
 
 # What each kind of touch measures. Stiffness (N/mm), contrast and frequency are logarithms.
@@ -44,18 +43,12 @@ class Toucher:
         self.points: list[np.ndarray] = []  # where it pressed
 
     def __call__(self, kind: str) -> tuple[float, ...]:
-        probe = self._probe
         if kind == "gel" and self._gel is not None:
             return texture(*self._gel())
-        for _ in range(10):
-            if kind == "stroke":
-                frictions = probe.stroke_across(probe.home, self._reach, self._rng.uniform(0, math.tau))
-                if len(frictions) >= 5:
-                    return math.log(max(frictions.mean(), 0) + 0.01), math.log(frictions.std() + 0.001)
-            elif press := probe.press(
-                *random_place(probe, self._reach, self._rng), _HOLD * (kind == "held press")
-            ):
-                self.points.append(press.point)
-                values = math.log(press.stiffness / 1e3 + 1e-3), press.relaxation, press.hysteresis
-                return values[: len(MEASURES[kind])]
-        raise InputError("the probe found no surface where the object should be")
+        if kind == "stroke":
+            frictions = stroke_somehow(self._probe, self._reach, self._rng)
+            return math.log(max(frictions.mean(), 0) + 0.01), math.log(frictions.std() + 0.001)
+        press = press_somewhere(self._probe, self._reach, self._rng, _HOLD * (kind == "held press"))
+        self.points.append(press.point)
+        values = math.log(press.stiffness / 1e3 + 1e-3), press.relaxation, press.hysteresis
+        return values[: len(MEASURES[kind])]
