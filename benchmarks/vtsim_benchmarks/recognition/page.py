@@ -9,6 +9,7 @@ from vtsim.soft.catalogue import TEN
 from vtsim_agents.recognition.samples import Samples
 from vtsim_benchmarks.report import PUBLISHED, Page, percent, png
 from vtsim_benchmarks.runs import Row
+from vtsim_envs.procedures.touches import FLOORS
 
 _TABLE_2 = (72, 73, 73, 80, 82, 83, 63, 62, 95)
 _TABLE_3 = {"gcn": 95, "conv1d": 87, "bayes": 83, "knn": 81, "svm": 82}
@@ -29,8 +30,10 @@ def _scatter(samples: Samples) -> bytes:
     pairs = ("stiffness", "friction"), ("stiffness", "roughness"), ("friction", "roughness")
     for axes, pair in zip(figure.subplots(1, 3), pairs, strict=True):
         for name in TEN[5:]:
-            axes.loglog(
-                *(np.exp(samples.nodes[node][samples.labels == name, 0]) for node in pair), ".", label=name
+            axes.plot(
+                *(np.exp(samples.nodes[node][samples.labels == name, 0]) - FLOORS[node] for node in pair),
+                ".",
+                label=name,
             )
         axes.set(xlabel=pair[0], ylabel=pair[1])
     figure.legend(*axes.get_legend_handles_labels(), loc="outside right upper", frameon=False)

@@ -10,13 +10,14 @@ import numpy as np
 from vtsim_envs.procedures.explore import REACH, press_somewhere, stroke_somehow
 from vtsim_envs.procedures.probe import Probe
 
-# What each kind of touch measures. Stiffness (N/mm), contrast and frequency are logarithms.
+# What each kind of touch measures. All but relaxation and hysteresis are logarithms; st.
 MEASURES = {
     "press": ("stiffness",),
     "held press": ("stiffness", "relaxation", "hysteresis"),
     "stroke": ("friction", "roughness"),
     "gel": ("contrast", "frequency"),
 }
+FLOORS = {"stiffness": 0.001, "friction": 0.01, "roughness": 0.001}  # added before the logarithm
 _HOLD = 0.5  # s
 
 Gel = Callable[[], tuple[np.ndarray, np.ndarray]]  # a tactile image before and during a press
@@ -47,8 +48,10 @@ class Toucher:
             return texture(*self._gel())
         if kind == "stroke":
             frictions = stroke_somehow(self._probe, self._reach, self._rng)
-            return math.log(max(frictions.mean(), 0) + 0.01), math.log(frictions.std() + 0.001)
+            return math.log(max(frictions.mean(), 0) + FLOORS["friction"]), math.log(
+                frictions.std() + FLOORS["roughness"]
+            )
         press = press_somewhere(self._probe, self._reach, self._rng, _HOLD * (kind == "held press"))
         self.points.append(press.point)
-        values = math.log(press.stiffness / 1e3 + 1e-3), press.relaxation, press.hysteresis
+        values = math.log(press.stiffness / 1e3 + FLOORS["stiffness"]), press.relaxation, press.hysteresis
         return values[: len(MEASURES[kind])]
