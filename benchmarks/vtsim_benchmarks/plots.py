@@ -17,6 +17,8 @@ def plot_comparisons(comparisons: Sequence[Comparison], path: Path) -> None:
         axes.plot(comparison.x, comparison.simulated, "o", color="tab:orange", markersize=4, label="vtsim")
         axes.set(xlabel=comparison.x_label, ylabel=comparison.y_label)
         axes.set_title(f"{comparison.title} (worst {comparison.error:.1%})", fontsize=10)
+        axes.update_datalim([(comparison.x[0], 0)])
+        axes.autoscale_view()
         axes.ticklabel_format(scilimits=(-2, 4))
         axes.legend(frameon=False)
     figure.savefig(path, dpi=90)

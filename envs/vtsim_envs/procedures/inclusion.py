@@ -49,7 +49,8 @@ def find_inclusion(places: np.ndarray, stiffness: np.ndarray, size: Any) -> Find
     best = matches.argmax()
     noise = np.sqrt(max(values @ values - matches[best] ** 2, 1e-12) / (len(places) - plain.shape[1] - 3))
     rise, confidence = float(np.expm1(min(matches[best] / norms[best], 5))), float(matches[best] / noise)
+    # The mean of the likely places is nearer than the likeliest. Tempered, since the bump's shape is rough.
+    odds = np.exp((np.maximum(matches, 0) ** 2 - max(matches[best], 0) ** 2) / (4 * noise**2))
+    place = odds @ candidates / odds.sum()
     excess = np.expm1(values + matches[best] / norms[best] * (shapes - bumps)[:, best])
-    return Finding(
-        confidence > _CONFIDENCE and rise > _LEAST_RISE, candidates[best], rise, confidence, excess
-    )
+    return Finding(confidence > _CONFIDENCE and rise > _LEAST_RISE, place, rise, confidence, excess)
