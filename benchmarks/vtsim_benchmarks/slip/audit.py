@@ -1,5 +1,6 @@
 """Shortcuts: what can be scored without watching the grasp."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -14,6 +15,7 @@ from vtsim_agents.slip.evaluate import score
 from vtsim_agents.slip.model import Windows
 
 LIMIT = 0.7  # accuracy above which a shortcut makes the data unfit
+_BAND = 1.5  # the ratio of the forces at a band's ends
 FIRST_FRAME = SlipSettings("first-frame", window=3)
 
 
@@ -48,6 +50,19 @@ def first_frames(clips: Sequence[Clip]) -> list[Clip]:
         )
 
     return [frozen(clip) for clip in clips]
+
+
+def force_matched(clips: Sequence[Clip]) -> list[Clip]:
+    """The test grasps that remain once every band of grip force has as many that hold as that slip.
+
+    A firmer grip holds more often, which a model could read from the size of the contact alone.
+    """
+    bands: dict[int, tuple[list[Clip], list[Clip]]] = {}
+    for clip in clips:
+        if clip.split == "test":
+            bands.setdefault(math.floor(math.log(clip.grip_force, _BAND)), ([], []))[clip.stable].append(clip)
+    matched = {clip for band in bands.values() for pair in zip(*band, strict=False) for clip in pair}
+    return [clip for clip in clips if clip.split != "test" or clip in matched or not matched]
 
 
 def grip_force_alone(clips: Sequence[Clip]) -> dict[str, Any]:

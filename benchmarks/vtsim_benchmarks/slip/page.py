@@ -45,7 +45,8 @@ def write_page(results: Row, attention: Path, path: Path) -> None:
     page, models, grasps = Page("vtsim slip benchmark"), results["models"], results["grasps"]
     page.text(
         f"Preset {results['preset']}: {grasps['train']} training, {grasps['val']} validation and "
-        f"{grasps['test']} test grasps, split by object. Figures are percentages of the windows that start "
+        f"{grasps['test']} test grasps, split by object. The test grasps are matched for grip force. "
+        "Figures are percentages of the windows that start "
         "with the lift or later, with 95% "
         "intervals over objects. Slip is the positive class. † marks a run that had not converged."
     )

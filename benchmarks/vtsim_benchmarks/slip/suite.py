@@ -28,9 +28,10 @@ _WARNING = {"target": "warning", "window": 6}
 class _Suite:
     def __init__(self, folder: Path, preset: str, device: str | None) -> None:
         self.folder, self.preset, self.device, self.cache = folder, preset, device, folder / "encodings"
-        self.clips = tracks.generated(
+        self.unmatched = tracks.generated(
             folder / "data" / "main", tracks.GRASPS[preset], 0, tracks.config_for(preset)
         )
+        self.clips = audit.force_matched(self.unmatched)
         self.test = [clip for clip in self.clips if clip.split == "test"]
         self._code: dict[Path, str] = {}
 
@@ -129,10 +130,11 @@ class _Suite:
             train(model, clips, schedule, self.folder / "runs" / "first-frame", self.cache)
             return score(test, probabilities(model, test), model.settings.window)
 
-        run, _ = self.trained("vahagn", {}, audit.shuffled(self.clips), note="shuffled")
+        run, _ = self.trained("vahagn", {}, audit.shuffled(self.unmatched), note="shuffled")
         return {
             "first frame alone": kept(self.folder, "first frame", first_frame),
             "grip force alone": audit.grip_force_alone(self.clips),
+            "grip force alone, before the test grasps were matched": audit.grip_force_alone(self.unmatched),
             "shuffled labels": self.scored(run, self.test),
         }
 
