@@ -12,9 +12,10 @@ from vtsim_benchmarks.runs import Row
 
 PUBLISHED = "published, on other data"
 _STYLE = (
-    "body{font:15px/1.45 system-ui,sans-serif;max-width:76em;margin:2em auto;padding:0 1em;color:#222}"
+    "body{font:14px/1.45 system-ui,sans-serif;max-width:76em;margin:2em auto;padding:0 1em;color:#222}"
     "table{border-collapse:collapse;font-variant-numeric:tabular-nums}img{max-width:100%}"
-    "td,th{padding:.2em .7em;border-bottom:1px solid #ddd;text-align:left}h2{font-size:1.15em;margin-top:2em}"
+    "td,th{padding:.2em .7em;border-bottom:1px solid #ddd;text-align:left}td{white-space:nowrap}"
+    "h2{font-size:1.15em;margin-top:2em}"
 )
 
 

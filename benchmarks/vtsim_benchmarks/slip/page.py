@@ -100,7 +100,7 @@ def write_page(results: Row, attention: Path, path: Path) -> None:
         ],
     )
     page.table(
-        "Harder tracks: accuracy, with no training on them",
+        "Harder tracks: accuracy",
         ["model", *next(iter(results["tracks"].values()))],
         [[name, *map(percent, tracks.values())] for name, tracks in results["tracks"].items()],
     )
