@@ -1,10 +1,11 @@
-"""Splitting by object."""
+"""Splitting by object, or by instance."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 _HELD_OUT = 0.15  # of the names, for validation and again for test
+IN_TURN = ("train", "train", "train", "val", "test")  # for one object's instances, one after another
 
 
 def split_names(names: Sequence[str], seed: int) -> dict[str, list[str]]:

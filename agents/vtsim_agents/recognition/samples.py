@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
+from vtsim.data.splits import IN_TURN
 from vtsim.errors import InputError
 from vtsim.tables import as_text, parse_number, read_table, table_columns
 
 MAX_NODES, MAX_CLASSES = 32, 1000
 _NO_FEATURES = ("object", "label", "split", "episode", "")
-_SPLITS = ("train", "train", "train", "val", "test")  # in turn, for each class
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,32 +64,26 @@ def read_samples(path: Path) -> Samples:
     names = table_columns(path, ("object", "label"))
     label = "object" if "object" in names else "label"
     columns = [name for name in names if name not in _NO_FEATURES and not name.startswith("true_")]
-    rows = [(line, row[1:]) for line, row in read_table(path, [label, *columns])]
-    columns = [
-        name for k, name in enumerate(columns) if any(re.match(r"[+-]?[.,]?\d", row[k]) for _, row in rows)
-    ]
+    wanted = [label, *columns] + ["split"] * ("split" in names)
+    rows = [(line, dict(zip(wanted, cells, strict=True))) for line, cells in read_table(path, wanted)]
+    columns = [name for name in columns if any(re.match(r"[+-]?[.,]?\d", row[name]) for _, row in rows)]
+    # The same nodes whatever the columns' order in the file.
+    columns.sort(key=lambda name: (name.partition(".")[0], len(name), name))
     groups: dict[str, list[int]] = {}
-    columns.sort(
-        key=lambda name: (name.partition(".")[0], len(name), name)
-    )  # whatever their order in the file
     for index, name in enumerate(columns):
         groups.setdefault(name.partition(".")[0], []).append(index)
     if not 2 <= len(groups) <= MAX_NODES:
         raise InputError(f"{path} has {len(groups)} numeric features; it needs 2 to {MAX_NODES}")
     values, labels, splits, turns = [], [], [], dict[str, int]()
-    for line, (name, *cells) in read_table(path, [label, *columns] + ["split"] * ("split" in names)):
+    for line, row in rows:
+        name = row[label]
         turns[name] = turns.get(name, -1) + 1
-        split = cells.pop().lower() if "split" in names else _SPLITS[turns[name] % len(_SPLITS)]
-        if not name or split not in _SPLITS:
+        split = row.get("split", IN_TURN[turns[name] % len(IN_TURN)]).lower()
+        if not name or split not in IN_TURN:
             raise InputError(
                 f"{path}, line {line}: a row needs its {label}, and a split of train, val or test"
             )
-        values.append(
-            [
-                parse_number(cell, f"{path}, line {line}, {column}")
-                for cell, column in zip(cells, columns, strict=True)
-            ]
-        )
+        values.append([parse_number(row[column], f"{path}, line {line}, {column}") for column in columns])
         labels.append(name)
         splits.append(split)
     if not 2 <= len(turns) <= MAX_CLASSES:

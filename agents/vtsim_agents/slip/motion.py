@@ -9,7 +9,6 @@ SIZE = (120, 160)  # pixels that every frame is brought to; flows are in these
 GRIDS = {"touch": (15, 20), "vision": (24, 32)}
 # A map's channels. Touch has all of them, and vision the first four.
 FLOW_X, FLOW_Y, CHANGE, TEXTURE, MARKER_X, MARKER_Y, TINT_A, TINT_B = range(8)
-CHANNELS = {"touch": 8, "vision": 4}
 
 _MARKER_SPAN, _MARKER_HALO = np.ones((9, 9), np.uint8), np.ones((5, 5), np.uint8)
 _OPPONENTS = np.array([(1, -1, 0), (0.58, 0.58, -1.16), (1, 1, 1)], np.float32)

@@ -11,6 +11,7 @@ import numpy as np
 
 from vtsim.data import open_dataset
 from vtsim.data.layout import Manifest, partial_path, publish
+from vtsim.data.splits import IN_TURN
 from vtsim.data.writer import Recording
 from vtsim.errors import check_count
 from vtsim.scene.probe_world import ProbeConfig, ProbeWorld
@@ -22,7 +23,6 @@ from vtsim_envs.procedures.explore import explore
 from vtsim_envs.procedures.probe import PHASES, Probe, ProbeSettings
 
 _EPISODE_BYTES = 2.2e5
-_SPLITS = ("train", "train", "train", "val", "test")  # in turn, for each object
 _TRACE_COLUMNS = "episode time_s phase x_m y_m z_m fx_n fy_n fz_n tx_nm ty_nm tz_nm"
 
 
@@ -64,7 +64,7 @@ class ExploreEpisodes:
         if found.contour is not None:
             arrays |= {"outline": (found.contour.points, "m"), "curvature": (found.contour.curvature, "1/m")}
         truth = {"true_modulus_pa": soft.filler[0].youngs_modulus, "true_friction": soft.friction}
-        attributes = {"object": name, "label": label, "split": _SPLITS[lap % len(_SPLITS)]}
+        attributes = {"object": name, "label": label, "split": IN_TURN[lap % len(IN_TURN)]}
         return Recording(arrays, attributes | found.features | truth)
 
 

@@ -12,15 +12,17 @@ def gather_soft_objects(folder: str, names: tuple[str, ...]) -> tuple[dict[str, 
     """By name; and the checksums of a user's files."""
     if not isinstance(names, tuple):
         raise InputError(f"names must be a list of objects' names, not {names!r}")
-    if not folder:
-        files = {name: Path(name) for name in names if str(name).lower().endswith(".toml")}
-        return {name: soft_object(name) for name in names or TEN}, {
-            name: checksum(files[name]) for name in files
-        }
-    files = {path.name: path for path in sorted(Path(folder).glob("[!.]*")) if path.suffix.lower() == ".toml"}
-    if not files:
-        raise InputError(f"{folder} holds no .toml files of soft objects")
-    for name in names:
-        check_choice("object", name, files)
-    kinds = {name: soft_object(files[name]) for name in names or files}
-    return kinds, {name: checksum(files[name]) for name in kinds}
+    sources: dict[str, str | Path] = {name: name for name in names or TEN}
+    if folder:
+        files = {path.name: path for path in sorted(Path(folder).glob("[!.]*")) if _is_file(path)}
+        if not files:
+            raise InputError(f"{folder} holds no .toml files of soft objects")
+        for name in names:
+            check_choice("object", name, files)
+        sources = {name: files[name] for name in names or files}
+    kinds = {name: soft_object(source) for name, source in sources.items()}
+    return kinds, {name: checksum(Path(source)) for name, source in sources.items() if _is_file(source)}
+
+
+def _is_file(source: str | Path) -> bool:
+    return str(source).lower().endswith(".toml")

@@ -20,9 +20,9 @@ class Finding(NamedTuple):
     excess: np.ndarray  # at each press, the share by which it is stiffer than a plain top
 
 
-def grid_places(size: Any, side: int = GRID) -> np.ndarray:
-    """(side * side, 2) about the middle of a top of this size (m), in rows that run to and fro."""
-    x, y = np.meshgrid(*[np.linspace(_MARGIN - 0.5, 0.5 - _MARGIN, side)] * 2)
+def grid_places(size: Any) -> np.ndarray:
+    """(GRID * GRID, 2) about the middle of a top of this size (m), in rows that run to and fro."""
+    x, y = np.meshgrid(*[np.linspace(_MARGIN - 0.5, 0.5 - _MARGIN, GRID)] * 2)
     x[1::2] = x[1::2, ::-1]
     return np.column_stack([x.ravel(), y.ravel()]) * size[:2]
 

@@ -10,7 +10,7 @@ import numpy as np
 from vtsim_envs.procedures.explore import REACH, press_somewhere, stroke_somehow
 from vtsim_envs.procedures.probe import Probe
 
-# What each kind of touch measures. All but relaxation and hysteresis are logarithms; st.
+# What each kind of touch measures. All but relaxation and hysteresis are logarithms; stiffness is N/mm.
 MEASURES = {
     "press": ("stiffness",),
     "held press": ("stiffness", "relaxation", "hysteresis"),
