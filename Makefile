@@ -9,6 +9,7 @@ demo: .venv/.core
 test: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
 
@@ -18,5 +19,5 @@ test: .venv/.dev
 	touch $@
 
 .venv/.dev: .venv/.core
-	$(BIN)/pip install --quiet -c constraints.txt -e ".[agents,dev,peers]"
+	$(BIN)/pip install --quiet -c constraints.txt -e ".[agents,aubo,dev,export,hardware,peers,ray]"
 	touch $@

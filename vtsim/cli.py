@@ -10,9 +10,13 @@ import click
 from vtsim import __version__
 from vtsim.errors import InputError
 
-_EXTRAS = dict.fromkeys(
-    ("torch", "safetensors", "huggingface_hub", "torch_geometric", "sklearn"), "agents"
-)  # by module
+EXTRAS = {  # and the modules of each
+    "agents": ("torch", "safetensors", "huggingface_hub", "torch_geometric", "sklearn", "stable_baselines3"),
+    "hardware": ("pymodbus", "serial", "pynetft", "rtde_control", "rtde_receive", "pyrealsense2", "rosbags"),
+    "aubo": ("pyaubo_sdk",),
+    "export": ("minari", "pandas", "pyarrow"),
+    "ray": ("ray",),
+}
 
 preset_option = click.option("--preset", type=click.Choice(["smoke", "cpu", "paper"]), default="cpu")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
@@ -33,7 +37,8 @@ class _Commands(click.Group):
         except (InputError, OSError) as error:
             raise click.ClickException(str(error)) from error
         except ModuleNotFoundError as error:
-            if (extra := _EXTRAS.get(str(error.name).partition(".")[0])) is None:
+            module = str(error.name).partition(".")[0]
+            if (extra := next((name for name, modules in EXTRAS.items() if module in modules), None)) is None:
                 raise
             raise click.ClickException(
                 f'this needs {error.name}. In the clone, run: pip install ".[{extra}]"'

@@ -9,6 +9,12 @@ import click
 from vtsim.cli import json_option, report
 
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+LABEL = click.Choice(["stable", "slipped", "none"])
+rig_option = click.option("--rig", type=FILE, help="Use the devices in this TOML file.")
+recording_option = click.option(
+    "--out", type=click.Path(path_type=Path), required=True, help="A new folder, or recordings to add to."
+)
 
 
 def press_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -23,14 +29,66 @@ def press_options(command: Callable[..., Any]) -> Callable[..., Any]:
 @json_option
 def inspect(folder: Path, as_json: bool) -> None:
     """Check a dataset and summarise it."""
+    from vtsim.data import open_dataset
     from vtsim.data.summary import summarise
 
     summary = summarise(folder)
     report(summary, as_json)
     if summary["problems"]:
-        raise click.ClickException(
-            "; ".join(summary["problems"][:5]) + ". Run the same generate command to mend it"
-        )
+        raise click.ClickException(f"{'; '.join(summary['problems'][:5])}. {open_dataset(folder).remedy}")
+
+
+@click.command()
+@click.argument("folder", type=FOLDER)
+@click.option("--out", type=click.Path(dir_okay=False), help="The page.  [default: FOLDER/view.html]")
+@click.option("--episodes", "shown", type=int, default=32, help="How many to sample.")
+@click.option("--episode", "chosen", type=int, multiple=True, help="Show this one. Repeat it for more.")
+@json_option
+def view(folder: Path, out: str | None, shown: int, chosen: tuple[int, ...], as_json: bool) -> None:
+    """Write one HTML page on which to look through a dataset."""
+    from vtsim.data.viewer import write_view
+
+    report(write_view(folder, out, shown, chosen), as_json)
+
+
+@click.command()
+@click.argument("folder", type=FOLDER)
+@click.option(
+    "--format", "layout", type=click.Choice(["slip2018", "yolo", "minari", "lerobot"]), required=True
+)
+@click.option("--out", type=click.Path(path_type=Path), required=True, help="A new or empty folder.")
+@json_option
+def export(folder: Path, layout: str, out: Path, as_json: bool) -> None:
+    """Write a dataset in another tool's layout."""
+    from vtsim.data import exports
+
+    report(exports.export(folder, layout, out), as_json)
+
+
+@click.command("import-bag")
+@click.argument("bags", type=click.Path(exists=True, path_type=Path), nargs=-1, required=True)
+@recording_option
+@click.option("--label", type=LABEL, default="none", help="Of every grasp given.")
+@click.option("--object", "name", help="Its name.  [default: the bag's]")
+@click.option("--lift-frame", type=int, default=0, help="The last frame at rest, from 0.")
+@click.option("--touch", multiple=True, help="The left sensor's topic. Repeat it for the right's.")
+@click.option("--vision", multiple=True, help="The camera's topic.")
+@click.option("--wrench", multiple=True, help="A WrenchStamped topic.")
+@click.option("--joints", multiple=True, help="A JointState topic.")
+@json_option
+def import_bag(
+    bags: tuple[Path, ...],
+    out: Path,
+    label: str,
+    name: str | None,
+    lift_frame: int,
+    as_json: bool,
+    **topics: Any,
+) -> None:
+    """Add ROS 1 or ROS 2 bags to a dataset, a grasp each."""
+    from vtsim.data.bags import Topics, import_bags
+
+    report(import_bags(bags, out, Topics(**topics), label, name, lift_frame), as_json)
 
 
 @click.command()

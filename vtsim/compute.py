@@ -6,7 +6,10 @@ Taichi refuses `-> None` on a kernel, hence their `type: ignore`.
 """
 
 import os
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from vtsim.errors import InputError, check_choice
 from vtsim.quiet import silenced
@@ -26,7 +29,7 @@ else:
     Bytes = ti.types.ndarray(ti.u8)
     Ref = ti.template()  # an array or vector handed to a ti.func
 
-__all__ = ["Bytes", "Floats", "Ints", "Ref", "bilinear", "clamp", "outer_loop", "start", "ti"]
+__all__ = ["Bytes", "Floats", "Ints", "Ref", "bilinear", "clamp", "kernel", "outer_loop", "start", "ti"]
 
 
 def _on_cuda() -> bool:
@@ -48,6 +51,48 @@ def start(device: str | None = None) -> None:
             f"can't use device={device!r}: Taichi already runs on another device in this process, "
             "and takes only one"
         )
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., None]:
+    """`ti.kernel` for contiguous NumPy arrays, ints and floats, at a fifth of its cost a launch.
+
+    Taichi checks the arguments at the first call with each set of types. Later calls only pass addresses.
+    """
+    checked = ti.kernel(function)
+    kinds = list(function.__annotations__.values())
+    arrays, ints, floats = (
+        [((slot,), slot) for slot, kind in enumerate(kinds) if test(kind)]
+        for test in (
+            lambda kind: kind not in (int, float),
+            lambda kind: kind is int,
+            lambda kind: kind is float,
+        )
+    )
+    compiled: dict[Any, Any] = {}
+
+    def launch(*arguments: Any) -> None:
+        program = ti.lang.impl.get_runtime().prog
+        given: list[np.ndarray] = [arguments[slot] for _, slot in arrays]
+        key = program, *[(array.dtype, array.ndim, array.flags.c_contiguous) for array in given]
+        if (found := compiled.get(key)) is None:
+            checked(*arguments)
+            if all(array.flags.c_contiguous for array in given):
+                source = checked._primal.compiled_kernels[checked._primal.ensure_compiled(*arguments)]
+                compiled[key] = (
+                    source,
+                    program.compile_kernel(program.config(), program.get_device_caps(), source),
+                )
+            return
+        context = found[0].make_launch_context()
+        for (place, _), array in zip(arrays, given, strict=True):
+            context.set_arg_external_array_with_shape(place, array.ctypes.data, array.nbytes, array.shape, 0)
+        for place, slot in ints:
+            context.set_arg_int(place, int(arguments[slot]))
+        for place, slot in floats:
+            context.set_arg_float(place, float(arguments[slot]))
+        program.launch_kernel(found[1], context)
+
+    return launch
 
 
 @ti.func

@@ -3,7 +3,7 @@
 import tomllib
 from dataclasses import MISSING, fields, is_dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from vtsim.errors import InputError, check_choice
 
@@ -44,8 +44,12 @@ def from_mapping(kind: type[T], values: dict[str, Any]) -> T:
 
 
 def _converted(key: str, value: Any, kind: Any) -> Any:
-    if isinstance(kind, type) and is_dataclass(kind):
-        if not isinstance(value, dict):
-            raise InputError(f"{key} must be a table, not {value!r}")
-        return from_mapping(kind, value)
+    for table in (kind, *get_args(kind)):  # the second, of an optional one
+        if isinstance(table, type) and is_dataclass(table):
+            if not isinstance(value, dict):
+                raise InputError(f"{key} must be a table, not {value!r}")
+            try:
+                return from_mapping(table, value)
+            except InputError as error:
+                raise InputError(f"in [{key}], {error}") from error
     return tuple(value) if isinstance(value, list) else value

@@ -18,6 +18,13 @@ def check_count(name: str, value: object, low: int, high: int) -> None:
         raise InputError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}")
 
 
+def check_vector(name: str, value: object, length: int, reach: float, unit: str = "") -> None:
+    if not isinstance(value, tuple | list) or len(value) != length:
+        raise InputError(f"{name} must be a list of {length} numbers, not {value!r}")
+    for number in value:
+        check_range(f"each number of {name}", number, -reach, reach, unit)
+
+
 def check_choice(name: str, value: object, choices: Iterable[str]) -> None:
     known = list(choices)
     if value not in known:

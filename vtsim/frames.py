@@ -12,6 +12,10 @@ from vtsim.errors import InputError
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
 MAX_PIXELS = 1 << 26  # a frame
+STREAM_WORDS = {  # in the names that people give to each
+    "touch": "gelsight|tactile|touch|digit|haptic",
+    "vision": "external|vision|visual|scene|camera",
+}
 
 
 def image_files(folder: Path) -> list[Path]:
@@ -34,6 +38,19 @@ def read_image(path: Path) -> np.ndarray:
             return np.asarray(image.convert("RGB"))
     except (OSError, Image.DecompressionBombError) as error:
         raise InputError(f"{path} can't be read as an image: {error}") from error
+
+
+def encode_image(rgb: np.ndarray, suffix: str, quality: int = 95) -> bytes:
+    """As a `.png` or a `.jpg`, whose colour keeps its full resolution: a gel's slopes are in it."""
+    full = cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444
+    options = (cv2.IMWRITE_JPEG_QUALITY, quality, *full) if suffix == ".jpg" else ()
+    return bytes(cv2.imencode(suffix, cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), options)[1])
+
+
+def decode_image(data: np.ndarray) -> np.ndarray:
+    if (bgr := cv2.imdecode(data, cv2.IMREAD_COLOR) if len(data) else None) is None:
+        raise OSError("an image can't be decoded")
+    return np.asarray(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB))
 
 
 def video_frames(source: Path | int) -> Iterator[np.ndarray]:

@@ -11,7 +11,7 @@ from safetensors.torch import save
 
 import vtsim_assets
 from vtsim import __version__
-from vtsim.data.layout import partial_path, publish
+from vtsim.data.layout import replacing
 from vtsim.errors import InputError
 
 FORMAT_VERSION = 1
@@ -22,8 +22,8 @@ SHIPPED = vtsim_assets.ROOT / "weights"
 def save_checkpoint(path: Path, tensors: Mapping[str, torch.Tensor], details: Mapping[str, Any]) -> None:
     header = {"format_version": FORMAT_VERSION, "vtsim_version": __version__, **details}
     plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    partial_path(path).write_bytes(save(plain, {"vtsim": json.dumps(header)}))
-    publish(partial_path(path), path)
+    with replacing(path) as partial:
+        partial.write_bytes(save(plain, {"vtsim": json.dumps(header)}))
 
 
 def find_checkpoint(name: str | Path) -> Path:

@@ -10,10 +10,24 @@ Results = dict[str, Any]
 
 
 def train_model(
-    name: str, data: Path, out: Path, preset: str, changes: Results, init: str | None, device: str | None
+    name: str,
+    data: Path | None,
+    out: Path,
+    preset: str,
+    changes: Results,
+    init: str | None,
+    device: str | None,
 ) -> Results:
-    if name in ("detector", "gcn", "conv1d") and init is not None:
+    if name in ("detector", "gcn", "conv1d", "grip") and init is not None:
         raise InputError("only a slip model can be fine-tuned with --init")
+    if name == "grip":
+        from vtsim_agents.grip.train import train_grip
+
+        if data is not None or device == "cuda":
+            raise InputError("a grip policy trains in simulation on the CPU, and takes no --data or --device")
+        return train_grip(out, preset, changes, progress=True)
+    if data is None:
+        raise InputError(f"{name} needs --data")
     if name == "detector":
         from vtsim_agents.recognition.train_detector import train_detector
 
@@ -42,11 +56,23 @@ def train_model(
 
 
 def evaluate_model(
-    name: str, data: Path, split: str, modality: str | None, code: str | None, device: str | None
+    name: str,
+    data: Path | None,
+    split: str,
+    modality: str | None,
+    code: str | None,
+    device: str | None,
+    episodes: int = 200,
 ) -> Results:
     task = load_checkpoint(find_checkpoint(name))[1].get("task")
     if task != "slip" and modality is not None:
         raise InputError("only a slip model has a --modality")
+    if task == "grip" and data is None:
+        from vtsim_agents.grip.scores import evaluate_policy
+
+        return evaluate_policy(name, "test" if split == "unseen" else split, episodes)
+    if task == "grip" or data is None:
+        raise InputError("a grip policy is scored in simulation, and any other model on its --data")
     if task == "detect":
         from vtsim_agents.recognition.detector import load_detector
         from vtsim_agents.recognition.scenes import Curves, Scenes

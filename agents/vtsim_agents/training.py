@@ -79,8 +79,7 @@ def claim_run(folder: Path, details: dict[str, Any], schedule: Schedule) -> Iter
         if changed := [key for key in wanted if before.get(key) != wanted[key]]:
             raise InputError(f"{folder} holds a run with other {', '.join(changed)}; choose another folder")
 
-    with claim_folder(folder, RUN, "a vtsim run", check):
-        write_json(folder / RUN, wanted)
+    with claim_folder(folder, RUN, "a vtsim run", check, lambda: write_json(folder / RUN, wanted)):
         yield
 
 

@@ -1,12 +1,14 @@
 """`vtsim bench`. Each command imports what it uses, so that `--help` stays quick."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from vtsim.cli import json_option, preset_option, report
 from vtsim.commands import FOLDER, press_options
 from vtsim_agents.commands import device_option
+from vtsim_agents.grip_commands import difficulty_option, gripper_option
 
 out_option = click.option(
     "--out",
@@ -14,6 +16,14 @@ out_option = click.option(
     default=Path("out/bench"),
     help="For the pictures.",
 )
+folder_option = click.option(
+    "--out", type=click.Path(path_type=Path), help="A new folder, or one to resume.  [default: in out/bench]"
+)
+
+
+def _report_suite(results: dict[str, Any], brief: dict[str, Any], out: Path, as_json: bool) -> None:
+    files = {"results": str(out / "results.json"), "page": str(out / "index.html")}
+    report((results if as_json else brief) | files, as_json)
 
 
 @click.group()
@@ -78,11 +88,7 @@ def fidelity(folder: Path, ball_diameter_mm: float, mm_per_pixel: float, out: Pa
 
 @bench.command()
 @preset_option
-@click.option(
-    "--out",
-    type=click.Path(path_type=Path),
-    help="A new folder, or one to resume.  [default: out/bench/slip-PRESET]",
-)
+@folder_option
 @click.option(
     "--real", type=FOLDER, help="Also score and fine-tune on real grasps, in the 2018 Slip dataset's layout."
 )
@@ -104,18 +110,13 @@ def slip(
 
     out = out or Path(f"out/bench/slip-{preset}")
     results = run(out, preset, real, models, device)
-    files = {"results": str(out / "results.json"), "page": str(out / "index.html")}
     accuracy = {name: rows.get("both", {}).get("accuracy") for name, rows in results["models"].items()}
-    report((results if as_json else {"accuracy": accuracy}) | files, as_json)
+    _report_suite(results, {"accuracy": accuracy}, out, as_json)
 
 
 @bench.command()
 @preset_option
-@click.option(
-    "--out",
-    type=click.Path(path_type=Path),
-    help="A new folder, or one to resume.  [default: out/bench/recognition-PRESET]",
-)
+@folder_option
 @device_option
 @json_option
 def recognition(preset: str, out: Path | None, device: str | None, as_json: bool) -> None:
@@ -128,5 +129,39 @@ def recognition(preset: str, out: Path | None, device: str | None, as_json: bool
         tier: {name: row["accuracy"] for name, row in rows.items()}
         for tier, rows in results["methods"].items()
     }
-    files = {"results": str(out / "results.json"), "page": str(out / "index.html")}
-    report((results if as_json else {"accuracy": accuracy}) | files, as_json)
+    _report_suite(results, {"accuracy": accuracy}, out, as_json)
+
+
+@bench.command()
+@preset_option
+@folder_option
+@click.option(
+    "--policy", "policies", multiple=True, help="Add a run of `vtsim train grip`. Repeat it for more."
+)
+@gripper_option
+@difficulty_option
+@click.option("--tune", is_flag=True, help="Tune the hand-written controllers again.")
+@click.option("--workers", type=int, help="Processes.  [default: one a core]")
+@json_option
+def grip(
+    preset: str,
+    out: Path | None,
+    policies: tuple[str, ...],
+    tune: bool,
+    workers: int | None,
+    as_json: bool,
+    **task: Any,
+) -> None:
+    """Run every grip policy on the same unseen episodes, and write JSON and one HTML page."""
+    from vtsim.config import read_settings
+    from vtsim_agents.grip.trials import Trials
+    from vtsim_benchmarks.grip.suite import run
+
+    trials = Trials(**read_settings(None, task))
+    out = out or Path(f"out/bench/grip-{trials.gripper}-{trials.difficulty}-{preset}")
+    results = run(out, preset, trials, policies, tune, workers)
+    brief = {
+        name: {key: row[key] for key in ("success", "force_over_oracle")}
+        for name, row in results["policies"].items()
+    }
+    _report_suite(results, brief, out, as_json)

@@ -45,10 +45,9 @@ class Page:
     def text(self, text: str) -> None:
         self._parts.append(f"<p>{escape(text)}</p>")
 
-    def picture(self, png: bytes, description: str) -> None:
-        self._parts.append(
-            f'<img alt="{escape(description)}" src="data:image/png;base64,{base64.b64encode(png).decode()}">'
-        )
+    def picture(self, data: bytes, description: str, kind: str = "png") -> None:
+        source = f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
+        self._parts.append(f'<img alt="{escape(description)}" src="{source}">')
 
     def table(self, title: str, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
         def line(tag: str, cells: Iterable[object]) -> str:

@@ -27,8 +27,9 @@ def claim_benchmark(folder: Path, name: str, preset: str) -> Iterator[None]:
         if (before := json.loads((folder / _MARKER).read_text(encoding="utf-8"))) != wanted:
             raise InputError(f"{folder} holds another benchmark, {before}; choose another --out")
 
-    with claim_folder(folder, _MARKER, "a vtsim benchmark", check):
-        write_json(folder / _MARKER, wanted)
+    with claim_folder(
+        folder, _MARKER, "a vtsim benchmark", check, lambda: write_json(folder / _MARKER, wanted)
+    ):
         yield
 
 

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from vtsim.animation import save_gif
 from vtsim.data.writer import Recording
 from vtsim.scene.bullet import GRAVITY
 from vtsim.scene.catalogue import catalogue_object
@@ -55,9 +56,7 @@ def write_animation(path: Path, scale: float = 1.0) -> None:
                 (round(scale * picture.width), round(scale * picture.height)), Image.Resampling.LANCZOS
             )
         )
-    palette = frames[len(frames) // 2].quantize(255, Image.Quantize.MEDIANCUT, kmeans=2)
-    first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
-    first.save(path, save_all=True, append_images=rest, duration=[90] * len(rest) + [900], loop=0)
+    save_gif(path, frames, 90)
 
 
 def _half(recording: Recording, frame: int) -> Image.Image:

@@ -1,4 +1,4 @@
-"""One simulated exploration from a seed: what `vtsim explore` reports and draws."""
+"""One exploration, simulated or on a rig: what `vtsim explore` reports and draws."""
 
 from pathlib import Path
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from vtsim.errors import InputError
+from vtsim.hardware.rig_file import read_rig
 from vtsim.scene.probe_world import ProbeWorld
 from vtsim.soft import SoftObject
 from vtsim_envs.procedures.explore import Exploration, explore
@@ -21,17 +22,40 @@ def explore_object(
     if mapped and kind.shape not in ("cube", "cuboid"):
         raise InputError("a stiffness map needs a cuboid's flat top")
     instance, world, places = np.random.default_rng(seed).spawn(3)
-    probe, size = Probe(ProbeWorld(kind.instance(instance), world, soft_model=soft_model)), kind.solid.size
+    probe = Probe(ProbeWorld(kind.instance(instance), world, soft_model=soft_model))
+    outlined = soft_model == "condensed"
+    return {"object": kind.name} | _explored(probe, kind.solid.size, places, outlined, mapped, picture)
+
+
+def explore_on_rig(
+    path: Path, name: str | None, seed: int, mapped: bool, picture: Path | None
+) -> dict[str, Any]:
+    """The probe starts above the object's middle."""
+    from vtsim_envs.rigs import open_rig
+    from vtsim_envs.rigs.probing import object_size, settings_within
+
+    with open_rig(read_rig(path, name), "probe") as rig:
+        size, probe = object_size(rig), Probe(rig, settings_within(rig))
+        results = _explored(probe, size, np.random.default_rng(seed).spawn(3)[2], True, mapped, picture)
+        return {"object": rig.file.scene.object} | results | {"missed_periods": rig.missed_periods}
+
+
+def _explored(
+    probe: Probe, size: Any, places: np.random.Generator, outlined: bool, mapped: bool, picture: Path | None
+) -> dict[str, Any]:
     found: StiffnessMap | None = None
     if mapped:  # first, since the other moves may leave dents
         grid = grid_places(size)
         stiffness = np.array(
-            [press.stiffness / 1e3 if (press := probe.press(*place)) else 0 for place in grid]
+            [
+                press.stiffness / 1e3 if (press := probe.press(*place + probe.home[:2])) else 0
+                for place in grid
+            ]
         )
         found = grid, stiffness, find_inclusion(grid, stiffness, size)
     start = probe.ticks
-    exploration = explore(probe, size, places, contour=soft_model == "condensed")
-    results: dict[str, Any] = {"object": kind.name, **exploration.features}
+    exploration = explore(probe, size, places, contour=outlined)
+    results: dict[str, Any] = dict(exploration.features)
     results["robot_seconds"] = round(probe.ticks * probe.rig.period, 2)
     if found is not None:
         results["inclusion_mm"] = (1e3 * found[2].place).round(1).tolist() if found[2].found else None

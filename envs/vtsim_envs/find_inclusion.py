@@ -10,7 +10,7 @@ from gymnasium import spaces
 from vtsim.errors import InputError, check_choice, check_range
 from vtsim.soft import Inclusion, soft_object
 from vtsim_envs.draws import log_uniform
-from vtsim_envs.probe_env import Observation, ProbeEnv
+from vtsim_envs.probe_env import Observation, ProbeEnv, Step
 from vtsim_envs.procedures.inclusion import find_inclusion, grid_places
 
 SIDE, PIECE = 0.06, 0.01  # m, of the cube and of the piece
@@ -54,14 +54,14 @@ class FindInclusionEnv(ProbeEnv):
         self._presses, self._count = np.zeros((MAX_PRESSES, 4)), 0
         return self._observation({"presses": self._presses}, self._truth), {"presses": 0}
 
-    def step(self, action: np.ndarray) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+    def _step(self, action: np.ndarray) -> Step:
         probe, values = self.probe, np.asarray(action, float)
         if values.shape != (3,) or not np.isfinite(values).all():
             raise InputError(f"the action must be three finite numbers, not {action!r}")
         x, y, decision = values.clip(-1, 1).tolist()
         info: dict[str, Any] = {}
         if abs(decision) <= 0.5 and self._count < MAX_PRESSES:
-            press = probe.press(x * SPAN, y * SPAN)
+            press = probe.press(*probe.home[:2] + (x * SPAN, y * SPAN))
             self._presses[self._count] = 1, x, y, math.log(max(press.stiffness / 1e3 if press else 0, 1e-4))
             self._count += 1
             reward = -PRESS_COST

@@ -9,7 +9,7 @@ from gymnasium import spaces
 from vtsim.errors import InputError, check_choice
 from vtsim.soft import soft_object
 from vtsim.soft.catalogue import TABLE_1, TEN
-from vtsim_envs.probe_env import Observation, ProbeEnv
+from vtsim_envs.probe_env import Observation, ProbeEnv, Step
 from vtsim_envs.procedures.explore import REACH
 
 PRESS, STROKE, ANSWER = range(3)
@@ -45,18 +45,22 @@ class HapticExploreEnv(ProbeEnv):
         )
         self._place(kind if options.get("nominal") else kind.instance(rng))
         self._size = np.array(kind.solid.size) + rng.normal(0, _SIZE_NOISE, 3)
+        if self.rig is not None and not self.knows_object:
+            from vtsim_envs.rigs.probing import object_size
+
+            self._size = np.array(object_size(self.rig))
         self._stiffness: list[float] = []
         self._frictions: list[np.ndarray] = []
         self._moves = 0
         return self._observe(np.zeros((_SAMPLES, 6))), self._info()
 
-    def step(self, action: np.ndarray) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+    def _step(self, action: np.ndarray) -> Step:
         probe = self.probe
         if np.shape(action) != (5,) or np.asarray(action) not in self.action_space:
             raise InputError(f"the action must be in {self.action_space}, not {action!r}")
         kind, column, row, heading, label = (int(value) for value in action)
         if kind == ANSWER:
-            right = TEN[label] == self.world.soft.name
+            right = TEN[label] == self.soft.name
             return (
                 self._observe(np.zeros((_SAMPLES, 6))),
                 float(right),
@@ -67,10 +71,12 @@ class HapticExploreEnv(ProbeEnv):
 
         reach, start = REACH * min(self._size[:2]), probe.ticks
         x, y = 0.7 * reach * (2 * np.array([column, row]) / (PLACES - 1) - 1)
-        if kind == PRESS and (press := probe.press(x, y)):
+        if kind == PRESS and (press := probe.press(*probe.home[:2] + (x, y))):
             self._stiffness.append(press.stiffness / 1e3)
         if kind == STROKE and len(
-            frictions := probe.stroke_across((x / 2, y / 2), reach, heading * math.pi / HEADINGS)
+            frictions := probe.stroke_across(
+                probe.home[:2] + (x / 2, y / 2), reach, heading * math.pi / HEADINGS
+            )
         ):
             self._frictions.append(frictions)
         wrenches = probe.trace(start)["wrench"][0]
@@ -96,10 +102,11 @@ class HapticExploreEnv(ProbeEnv):
             frictions.std(),
         )
         felt = {"features": features, "size": 10 * self._size, "wrench": wrench}
-        return self._observation(felt, [name == self.world.soft.name for name in TEN])
+        return self._observation(felt, [name == self.soft.name for name in TEN])
 
     def _info(self) -> dict[str, Any]:
-        return {"object": self.world.soft.name, "robot_seconds": self.probe.ticks * self.world.period}
+        known = {"object": self.soft.name} if self.knows_object else {}
+        return known | {"robot_seconds": self.probe.ticks * self.probe.rig.period}
 
 
 def scripted_policy(observation: Observation) -> np.ndarray:

@@ -1,12 +1,14 @@
 """What counts as a stable grasp, measured from the simulated motion."""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from vtsim.scene.grasp_world import GraspState
+from vtsim.scene.grasp_world import GraspState, GraspWorld
 
 STABLE_SHIFT, STABLE_TURN = 0.0005, math.radians(2)  # m and rad against the pads
+INCIPIENT_BELOW = 0.5  # stick fraction
 
 
 def _in_pads(state: GraspState) -> np.ndarray:
@@ -47,3 +49,29 @@ class SlipMeter:
             if self.largest_turn / STABLE_TURN > self.largest_shift / STABLE_SHIFT
             else "translational"
         )
+
+
+def grasp_truth(world: GraspWorld, meter: SlipMeter) -> dict[str, tuple[Any, str]]:
+    """One frame of a dataset's labels, with their units."""
+    state = world.state
+    layer, touching = world.pads.layer, state.normal_force > 0
+    incipient = not state.slip and bool((state.stick_fraction[touching] < INCIPIENT_BELOW).any())
+    zones = (layer.pressure > 0) * (2 - layer.stick)
+    return {
+        "slip": (state.slip, "bool"),
+        "incipient_slip": (incipient, "bool"),
+        "stick_fraction": (state.stick_fraction, "1"),
+        "contact_zones": (zones[: world.sensors].astype(np.uint8), "0 free, 1 stuck, 2 slipped"),
+        "relative_motion": (meter.motion, "m, m, rad"),
+        "relative_rotation": (meter.turn, "rad"),
+        "gel_twist": (state.twist, "rad"),
+        "slip_distance": (meter.distance, "m"),
+        "normal_force": (state.normal_force, "N"),
+        "shear_force": (state.shear_force, "N"),
+        "torque": (state.torque, "N m"),
+        "markers": (world.pads.marker_shifts()[: world.sensors], "m"),
+        "width": (state.finger_positions.sum(), "m"),
+        "object_pose": (state.object_pose, "4x4, m"),
+        "hand_position": (state.hand_position, "m"),
+        "camera_pose": (world.camera.pose, "4x4, m"),
+    }

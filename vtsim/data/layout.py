@@ -6,17 +6,26 @@ A shard counts once its receipt, a small JSON file with its checksum and labels,
 import hashlib
 import json
 import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from vtsim import __version__
-from vtsim.errors import InputError
+from vtsim.errors import InputError, check_count
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # the newest that can be read
+LOSSLESS_VERSION = 1  # all that a dataset without JPEG needs
 MANIFEST = "manifest.json"
 PARTIAL = ".partial"
 MAX_EPISODES = 10_000_000
+RGB = "RGB, 0-255"  # the unit of images
+REAL = "real"  # the `source` in the config of a dataset that was recorded
+OBSERVED = "obs_"  # the prefix of an environment's observations, in a roll-out
+UNLABELLED = -1  # the `stable` of a real grasp that nobody has judged
+_TOKEN = secrets.token_hex(3)  # processes on two machines may have one id
 
 
 @dataclass(frozen=True)
@@ -30,8 +39,17 @@ class Manifest:
     inputs: dict[str, Any] = field(
         default_factory=dict
     )  # the user's files: checksums, and what was done to them
-    format_version: int = FORMAT_VERSION
+    format_version: int = LOSSLESS_VERSION
     vtsim_version: str = __version__
+
+    def __post_init__(self) -> None:
+        if self.jpeg_quality is not None:
+            check_count("jpeg_quality", self.jpeg_quality, 10, 100)
+            object.__setattr__(self, "format_version", FORMAT_VERSION)
+
+    @property
+    def jpeg_quality(self) -> int | None:
+        return self.config.get("jpeg_quality")
 
     @property
     def shards(self) -> int:
@@ -55,7 +73,7 @@ def read_manifest(folder: Path) -> Manifest:
         manifest = Manifest(**values)
         if not (0 <= manifest.episodes <= MAX_EPISODES and manifest.shard_size > 0):
             raise InputError("its counts are impossible")
-    except (ValueError, TypeError, KeyError) as error:
+    except (ValueError, TypeError, KeyError, AttributeError) as error:
         raise InputError(f"{path} can't be read as a vtsim manifest: {error}") from error
     return manifest
 
@@ -74,26 +92,35 @@ def checksum(path: Path) -> str:
 
 
 def partial_path(path: Path) -> Path:
-    return path.with_name(f".{path.name}.{os.getpid()}{PARTIAL}")
+    return path.with_name(f".{path.name}.{os.getpid()}-{_TOKEN}{PARTIAL}")
 
 
-def publish(partial: Path, path: Path) -> None:
-    with partial.open("r+b") as file:
-        os.fsync(file.fileno())
-    partial.replace(path)
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A file to write, which takes the place of `path` only once it is whole."""
+    partial = partial_path(path)
+    try:
+        yield partial
+        with partial.open("r+b") as file:
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def write_json(path: Path, values: dict[str, Any]) -> None:
-    partial_path(path).write_text(json.dumps(values, indent=1) + "\n", encoding="utf-8")
-    publish(partial_path(path), path)
+    with replacing(path) as partial:
+        partial.write_text(json.dumps(values, indent=1) + "\n", encoding="utf-8")
 
 
-def check_shard(folder: Path, manifest: Manifest, shard: int) -> tuple[list[dict[str, Any]], str]:
-    """Each episode's attributes, or else what is wrong with the shard."""
+def check_shard(
+    folder: Path, manifest: Manifest, shard: int, thorough: bool = True
+) -> tuple[list[dict[str, Any]], str]:
+    """Each episode's attributes, or else what is wrong with the shard. Only `thorough` reads all of it."""
     path = shard_path(folder, shard)
     try:
         receipt = json.loads(path.with_suffix(".json").read_text(encoding="utf-8"))
-        if checksum(path) != receipt["sha256"]:
+        if thorough and checksum(path) != receipt["sha256"]:
             return [], f"{path.name} is truncated or altered: its checksum differs"
         if len(receipt["episodes"]) != len(manifest.episodes_of(shard)):
             return [], f"{path.name} is unfinished"

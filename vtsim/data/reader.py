@@ -1,7 +1,7 @@
 """Reading datasets. No file stays open, so they are safe to share with forked workers."""
 
 import operator
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -11,8 +11,25 @@ import h5py
 import numpy as np
 from isal import isal_zlib
 
-from vtsim.data.layout import group_name, read_manifest, shard_path
+from vtsim.data.layout import REAL, check_shard, group_name, read_manifest, shard_path
 from vtsim.errors import InputError
+from vtsim.frames import decode_image
+
+
+def _frames_of(stored: h5py.Dataset, frames: slice) -> np.ndarray:
+    if (shape := stored.attrs.get("jpeg_shape")) is not None:
+        numbers = np.arange(len(stored)).reshape(shape[:-3])[frames]
+        images = [decode_image(stored[number]) for number in numbers.flat]
+        return np.array(images, np.uint8).reshape(*numbers.shape, *shape[-3:])
+    if stored.compression != "gzip" or stored.shuffle or stored.chunks != (1, *stored.shape[1:]):
+        return np.asarray(stored[frames])
+    # ISA-L inflates several times faster than HDF5's own zlib, and lets other threads run.
+    indices = range(len(stored))[frames]
+    array = np.empty((len(indices), *stored.shape[1:]), stored.dtype)
+    for frame, index in zip(array, indices, strict=True):
+        chunk = stored.id.read_direct_chunk((index,) + (0,) * frame.ndim)[1]
+        frame[...] = np.frombuffer(isal_zlib.decompress(chunk), array.dtype).reshape(frame.shape)
+    return array
 
 
 class Episode(Mapping[str, Any]):
@@ -29,9 +46,7 @@ class Episode(Mapping[str, Any]):
                     raise OSError(f"it lacks episode {self.index}")
                 yield file[group_name(self.index)]
         except (OSError, isal_zlib.error) as error:  # type: ignore[misc]
-            raise InputError(
-                f"{self.path} can't be read ({error}); run the same generate command again to remake it"
-            ) from error
+            raise InputError(f"{self.path} can't be read ({error}); see `vtsim inspect`") from error
 
     @cached_property
     def _contents(self) -> tuple[dict[str, Any], dict[str, str]]:
@@ -51,17 +66,11 @@ class Episode(Mapping[str, Any]):
 
     def read(self, name: str, frames: slice = slice(None)) -> np.ndarray:
         """Some frames of an array, without reading the rest."""
+        return self.read_many([name], frames)[name]
+
+    def read_many(self, names: Iterable[str], frames: slice = slice(None)) -> dict[str, np.ndarray]:
         with self._group() as group:
-            stored = group[name]
-            if stored.compression != "gzip" or stored.shuffle or stored.chunks != (1, *stored.shape[1:]):
-                return np.asarray(stored[frames])
-            # ISA-L inflates several times faster than HDF5's own zlib, and lets other threads run.
-            indices = range(len(stored))[frames]
-            array = np.empty((len(indices), *stored.shape[1:]), stored.dtype)
-            for frame, index in zip(array, indices, strict=True):
-                chunk = stored.id.read_direct_chunk((index,) + (0,) * frame.ndim)[1]
-                frame[...] = np.frombuffer(isal_zlib.decompress(chunk), array.dtype).reshape(frame.shape)
-            return array
+            return {name: _frames_of(group[name], frames) for name in names}
 
     def __getitem__(self, name: str) -> Any:
         return self.read(name) if name in self._contents[1] else self._contents[0][name]
@@ -89,6 +98,19 @@ class Dataset(Sequence[Episode]):
             return [self[i] for i in range(len(self))[index]]
         index = range(len(self))[operator.index(index)]
         return Episode(shard_path(self.folder, index // self.manifest.shard_size), index)
+
+    def labels(self, thorough: bool = False) -> Iterator[dict[str, Any]]:
+        """Each episode's attributes, from the shards' receipts. `thorough` checks their checksums too."""
+        for shard in range(self.manifest.shards):
+            labels, problem = check_shard(self.folder, self.manifest, shard, thorough)
+            if problem:
+                raise InputError(f"{self.folder}: {problem}. {self.remedy}")
+            yield from labels
+
+    @property
+    def remedy(self) -> str:
+        real = self.manifest.config.get("source") == REAL
+        return "Restore it from a copy" if real else "Run the same generate command to mend it"
 
 
 def open_dataset(folder: str | Path) -> Dataset:

@@ -4,10 +4,10 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from vtsim.data.layout import check_shard, read_manifest, shard_path
+from vtsim.data.layout import UNLABELLED, check_shard, read_manifest, shard_path
 from vtsim.data.reader import Episode
 
-_COUNTED = ("stable", "object", "split", "slip_kind")
+_COUNTED = ("stable", "object", "split", "slip_kind", "outcome")
 
 
 def summarise(folder: Path) -> dict[str, Any]:
@@ -28,12 +28,15 @@ def summarise(folder: Path) -> dict[str, Any]:
         if not shapes:
             first = Episode(shard_path(folder, shard), manifest.episodes_of(shard)[0])
             shapes = {name: f"{first[name].shape} {unit}" for name, unit in first.units.items()}
+    unlabelled = counts["stable"].pop(UNLABELLED, 0)
     return {
         "kind": manifest.kind,
         "format_version": manifest.format_version,
         "episodes": episodes,
         "episodes_planned": manifest.episodes,
         "stable_fraction": counts["stable"][1] / counts["stable"].total() if counts["stable"] else None,
+        **({"unlabelled": unlabelled} if unlabelled else {}),
+        "outcomes": dict(counts["outcome"]),
         "objects": len(counts["object"]),
         "splits": dict(counts["split"]),
         "slip_kinds": dict(counts["slip_kind"]),

@@ -1,7 +1,8 @@
 """Writing datasets: claiming a folder, and filling one shard."""
 
+import io
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -12,9 +13,10 @@ import numpy as np
 from isal import isal_zlib
 
 from vtsim.data import layout
-from vtsim.data.folders import claim_folder
+from vtsim.data.folders import WHOLE, claim_folder
 from vtsim.data.layout import Manifest
 from vtsim.errors import InputError
+from vtsim.frames import encode_image
 
 
 class Recording(NamedTuple):
@@ -22,13 +24,38 @@ class Recording(NamedTuple):
     attributes: dict[str, Any]
 
 
+class Reel:
+    """Arrays that are filled a frame at a time. Floats are kept as float32, but for times."""
+
+    def __init__(self, most_frames: int) -> None:
+        self._most, self.frames = most_frames, 0
+        self._arrays: dict[str, tuple[np.ndarray, str]] = {}
+
+    def add(self, frame: Mapping[str, tuple[Any, str]]) -> None:
+        for name, (value, unit) in frame.items():
+            if name not in self._arrays:
+                kind = np.asarray(value).dtype
+                kind = np.dtype(np.float32) if kind.kind == "f" and unit.split(",")[0] != "s" else kind
+                self._arrays[name] = np.empty((self._most, *np.shape(value)), kind), unit
+            self._arrays[name][0][self.frames] = value
+        self.frames += 1
+
+    @property
+    def arrays(self) -> dict[str, tuple[np.ndarray, str]]:
+        return {name: (array[: self.frames], unit) for name, (array, unit) in self._arrays.items()}
+
+
 @contextmanager
-def claim(folder: Path, wanted: Manifest) -> Iterator[Manifest]:
+def claim(folder: Path, wanted: Manifest, shards: range = WHOLE) -> Iterator[Manifest]:
     """Hold a folder that is new, empty or an earlier run of the same dataset, which then never shrinks."""
-    with claim_folder(folder, layout.MANIFEST, "a vtsim dataset", lambda: _continued(folder, wanted)):
-        manifest = _continued(folder, wanted) if (folder / layout.MANIFEST).exists() else wanted
-        manifest.save(folder)
-        yield manifest
+
+    def continued() -> Manifest:
+        return _continued(folder, wanted) if (folder / layout.MANIFEST).exists() else wanted
+
+    with claim_folder(
+        folder, layout.MANIFEST, "a vtsim dataset", continued, lambda: continued().save(folder), shards
+    ):
+        yield continued()
 
 
 def _continued(folder: Path, wanted: Manifest) -> Manifest:
@@ -51,31 +78,62 @@ def _continued(folder: Path, wanted: Manifest) -> Manifest:
     return replace(existing, episodes=max(existing.episodes, wanted.episodes))
 
 
-def write_shard(folder: Path, shard: int, episodes: Iterable[tuple[int, Recording]]) -> list[dict[str, Any]]:
+def write_shard(
+    folder: Path, shard: int, episodes: Iterable[tuple[int, Recording]], jpeg_quality: int | None = None
+) -> list[dict[str, Any]]:
     """Write one episode at a time, and return their attributes."""
-    path = layout.shard_path(folder, shard)
-    partial = layout.partial_path(path)
-    labels = []
-    try:
-        with partial.open("w+b") as stream, h5py.File(stream, "w") as file:
-            file.attrs["format_version"] = layout.FORMAT_VERSION
+    path, labels = layout.shard_path(folder, shard), []
+    with layout.replacing(path) as partial:
+        with _Stream(partial, "w+") as stream, h5py.File(stream, "w") as file:
+            file.attrs["format_version"] = layout.FORMAT_VERSION if jpeg_quality else layout.LOSSLESS_VERSION
             for index, recording in episodes:
-                _write_episode(file.create_group(layout.group_name(index)), recording)
+                _write_episode(file.create_group(layout.group_name(index)), recording, jpeg_quality)
                 labels.append(recording.attributes)
-        digest = layout.checksum(partial)
-        layout.publish(partial, path)
-    finally:
-        partial.unlink(missing_ok=True)
-    layout.write_json(path.with_suffix(".json"), {"sha256": digest, "episodes": labels})
+                if stream.failure is not None:
+                    break
+        if stream.failure is not None:
+            raise OSError(
+                f"{path} can't be written ({stream.failure.strerror}). Finished shards are kept; "
+                "make room, and run the same command to go on"
+            ) from stream.failure
+    write_receipt(path, labels)
     return labels
 
 
-def _write_episode(group: h5py.Group, recording: Recording) -> None:
+def write_receipt(shard: Path, labels: list[dict[str, Any]]) -> None:
+    layout.write_json(shard.with_suffix(".json"), {"sha256": layout.checksum(shard), "episodes": labels})
+
+
+class _Stream(io.FileIO):
+    """Keeps a failure to write from HDF5, which can't close a file after one, and may crash."""
+
+    failure: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = whole = memoryview(data).cast("B")
+        try:
+            while rest and self.failure is None:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self.failure = error
+        return len(whole)
+
+    def truncate(self, size: int | None = None) -> int:
+        return super().truncate(size) if self.failure is None else 0
+
+
+def _write_episode(group: h5py.Group, recording: Recording, jpeg_quality: int | None) -> None:
     group.attrs.update(recording.attributes)
     for name, (array, unit) in recording.arrays.items():
         if array.dtype.kind == "f" and not np.isfinite(array).all():
             raise FloatingPointError(f"{name} of {group.name} diverged, so the episode was not stored")
-        if array.nbytes < 1 << 16 or array[0].nbytes < 1 << 10:
+        if jpeg_quality and unit == layout.RGB:
+            images = array.reshape(-1, *array.shape[-3:])
+            stored = group.create_dataset(name, (len(images),), h5py.vlen_dtype(np.uint8))
+            for index, image in enumerate(images):
+                stored[index] = np.frombuffer(encode_image(image, ".jpg", jpeg_quality), np.uint8)
+            stored.attrs["jpeg_shape"] = array.shape
+        elif array.nbytes < 1 << 16 or array[0].nbytes < 1 << 10:
             stored = group.create_dataset(name, data=array)
         else:  # a chunk a frame, so that a window costs only its own frames
             chunks = (1, *array.shape[1:])

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from vtsim.compute import Bytes, Floats, Ints, Ref, bilinear, clamp, outer_loop, ti
+from vtsim.compute import Bytes, Floats, Ints, Ref, bilinear, clamp, kernel, outer_loop, ti
 from vtsim.errors import check_image_size, check_range
 from vtsim.render.patterns import paint, table_tiles
 from vtsim.render.raster import EMPTY, interpolate, orthographic, rasterise, sample_tile, texel_corners
@@ -91,7 +91,7 @@ def _texel(textures: Ref, index: int, place: Ref) -> Any:
     return ti.Vector([red_blue & 0xFFFF, green >> 8, (red_blue >> 16) & 0xFFFF]) / 256.0
 
 
-@ti.kernel
+@kernel
 def _shade(  # type: ignore[no-untyped-def]
     triangles: Floats,
     materials: Floats,

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vtsim.compute import Floats, Ref, clamp, outer_loop, start, ti
+from vtsim.compute import Floats, Ref, clamp, kernel, outer_loop, start, ti
 from vtsim.render.surface import FIRST, LAST, PART, RADIUS, TEXTURE_SIZE, Surface
 
 EMPTY = 1e3  # m: the depth where nothing was drawn
@@ -64,7 +64,7 @@ def _draw(
                             hits[image, top + row, left + column, 2] = weights[2]
 
 
-@ti.kernel
+@kernel
 def _rasterise(  # type: ignore[no-untyped-def]
     triangles: Floats, clusters: Floats, views: Floats, depth: Floats, hits: Floats, near: float, far: float
 ):

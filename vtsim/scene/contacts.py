@@ -1,64 +1,68 @@
-"""Bullet's contact points, as loads on a gel."""
+"""Bullet's contact points, as loads on a gel. In plain floats: for so few numbers, NumPy is slower."""
 
-from typing import NamedTuple
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from vtsim.scene.bullet import Client
 
-
-class Points(NamedTuple):
-    """The loaded contacts of the body that was asked about, in the world's frame."""
-
-    link: np.ndarray  # (n,), its own
-    other: np.ndarray  # (n, 2): the other body and its link
-    position: np.ndarray  # (n, 3), m
-    pressing: np.ndarray  # (n,), N along the contact's normal
-    friction: np.ndarray  # (n, 3), N on the other body
-    force: np.ndarray  # (n, 3), N on the other body, all told
+Vector = tuple[float, float, float]
 
 
-def loaded_points(client: Client, body: int) -> Points:
+class Point(NamedTuple):
+    """A loaded contact of the body that was asked about, in the world's frame."""
+
+    link: int  # its own
+    other: tuple[int, int]  # the other body and its link
+    position: Vector  # m
+    pressing: float  # N
+    push: Vector  # N on the other body, along the contact's normal
+    friction: Vector  # N on the other body
+
+
+def loaded_points(client: Client, body: int) -> list[Point]:
     # Unfiltered: asked about one body, PyBullet may swap a pair without turning its friction around.
-    rows = []
-    for (
-        _,
-        a,
-        b,
-        link_a,
-        link_b,
-        on_a,
-        on_b,
-        normal,
-        _,
-        pressing,
-        first,
-        along,
-        second,
-        across,
-    ) in client.getContactPoints():
-        if pressing > 0 and body in (a, b):
-            pair = (link_a, b, link_b, *on_b, -1) if a == body else (link_b, a, link_a, *on_a, 1)
-            rows.append((*pair, pressing, first, second, *normal, *along, *across))
-    table = np.array(rows).reshape(-1, 19)
-    forces = (table[:, 6:7] * table[:, 7:10])[..., None] * table[:, 10:].reshape(-1, 3, 3)
-    return Points(
-        table[:, 0],
-        table[:, 1:3],
-        table[:, 3:6],
-        table[:, 7],
-        forces[:, 1] + forces[:, 2],
-        forces.sum(axis=1),
-    )
+    points = []
+    for _, a, b, link_a, link_b, on_a, on_b, n, _, pressing, first, u, second, v in client.getContactPoints():
+        if pressing > 0 and (a == body or b == body):
+            where, sign = ((link_a, (b, link_b), on_b), -1) if a == body else ((link_b, (a, link_a), on_a), 1)
+            p, s, t = sign * pressing, sign * first, sign * second
+            friction = s * u[0] + t * v[0], s * u[1] + t * v[1], s * u[2] + t * v[2]
+            points.append(Point(*where, pressing, (p * n[0], p * n[1], p * n[2]), friction))
+    return points
 
 
-def surface_motion(before: np.ndarray, after: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """(n, 3): how far along x and y, and about z, the object moved at `centres` (n, 2) on each gel.
+class PadLoad:
+    """The sum of the points on one pad, whose face is across the world's x."""
+
+    def __init__(self, points: Sequence[Point]) -> None:
+        self.points = len(points)
+        pressing = y = z = force_x = force_y = force_z = friction_y = friction_z = 0.0
+        for _, _, position, load, push, friction in points:
+            pressing, y, z = pressing + load, y + load * position[1], z + load * position[2]
+            friction_y, friction_z = friction_y + friction[1], friction_z + friction[2]
+            force_x, force_y, force_z = force_x + push[0] + friction[0], force_y + push[1], force_z + push[2]
+        self.pressing, self.friction = pressing, (friction_y, friction_z)  # N
+        self.force = force_x, force_y + friction_y, force_z + friction_z  # N
+        self.middle = y, z = y / (pressing + 1e-12), z / (pressing + 1e-12)  # m, of pressure
+        self.spread = 0.0  # m, the pressure's mean distance from there
+        for point in points if len(points) > 1 else ():
+            self.spread += (
+                point.pressing / pressing * math.hypot(point.position[1] - y, point.position[2] - z)
+            )
+
+
+def surface_motion(before: np.ndarray, after: np.ndarray, centres: Any) -> list[Vector]:
+    """How far along x and y, and about z, the object moved at each of `centres` (x, y) on the gels.
 
     `before` and `after` (n, 4, 4) are the object in the sensors' frames.
     """
-    step = after @ np.linalg.inv(before)
-    motion = np.empty((len(step), 3))
-    motion[:, :2] = (step[:, :2, :2] @ centres[..., None])[..., 0] + step[:, :2, 3] - centres
-    motion[:, 2] = np.arctan2(step[:, 1, 0] - step[:, 0, 1], step[:, 0, 0] + step[:, 1, 1])
-    return motion
+    motions = []
+    for (along_x, along_y), (x, y) in zip(
+        (after @ np.linalg.inv(before))[:, :2].tolist(), centres, strict=True
+    ):
+        (a, b, _, shift_x), (c, d, _, shift_y) = along_x, along_y
+        motions.append((a * x + b * y + shift_x - x, c * x + d * y + shift_y - y, math.atan2(c - b, a + d)))
+    return motions

@@ -29,9 +29,8 @@ class FemGraspWorld(GraspWorld):
         # The URDF's own flat pads: against a domed hull, Bullet's normals are rough enough to turn the cube.
         flags = pybullet.URDF_USE_INERTIA_FROM_FILE | pybullet.URDF_IGNORE_VISUAL_SHAPES
         self.robot = client.loadURDF(str(URDF), site[:3], useFixedBase=True, flags=flags)
-        self.gripper = SimulatedGripper(
-            client, self.robot, min(site.width + 2 * (CLEARANCE + MARGIN), STROKE), self._step
-        )
+        opening = min(site.width + 2 * (CLEARANCE + MARGIN), STROKE)
+        self.gripper = SimulatedGripper(client, self.robot, opening, self._step, self._drive)
         self.arm = SimulatedArm(client, self.robot, self._origin, self.period)
         for link in (*GIVES, *PADS):
             client.changeDynamics(

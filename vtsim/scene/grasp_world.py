@@ -8,9 +8,9 @@ import numpy as np
 from vtsim.errors import check_count, check_range
 from vtsim.ripple import FLAT, Ripple
 from vtsim.scene.bullet import GRAVITY, HULL_MARGIN, Client, pose_matrix, pybullet
-from vtsim.scene.contacts import loaded_points, surface_motion
+from vtsim.scene.contacts import PadLoad, loaded_points, surface_motion
 from vtsim.scene.grasps import Site
-from vtsim.scene.gripper import STROKE, SimulatedArm, SimulatedGripper
+from vtsim.scene.gripper import STROKE, Drive, SimulatedArm, SimulatedGripper
 from vtsim.scene.gripper_model import FINGERS, GIVES, LIFT, PADS, SENSOR_AXES, load_gripper
 from vtsim.scene.hulls import convex_pieces
 from vtsim.scene.objects import Graspable
@@ -29,7 +29,8 @@ _TABLE_FRICTION = 0.4
 # a pad chatter. The setting is shared by every client in the process, so it is put back after each tick.
 _ONE_POINT, _BULLET_DEFAULT = 2.0, 0.02
 _ON_TABLE, _ON_PADS = 1, 2  # collision groups
-_HANDED = np.array([1.0, -1.0])  # a turn about the hand's x, as each sensor sees it
+_HANDED = (1.0, -1.0)  # the hand's x and y, and a turn about its x, as each sensor sees them
+_JOINTS = (LIFT, *FINGERS, *GIVES, *PADS)
 _TWIST_OVER_SHEAR = 2.0  # times the patch's radius squared: 1.4 on a thin gel, and 2.9 on a half-space
 
 
@@ -46,7 +47,7 @@ class Grasp:
     patchiness: Ripple = FLAT  # the share by which friction differs, against the metres slid
 
     def __post_init__(self) -> None:
-        check_range("mass", self.mass, 0.005, 5, "kg")
+        check_range("mass", self.mass, 0.005, 10, "kg")
         check_range("friction", self.friction, 0.05, 3)
 
 
@@ -65,16 +66,27 @@ class GraspState:
     object_pose: np.ndarray  # (4, 4), in the world
     hand_position: np.ndarray  # (3,)
     finger_positions: np.ndarray  # (2,), m from the hand's middle
+    on_table: bool = False
 
 
 class GraspWorld:
-    """A `GraspRig`, once `reset` has placed a grasp. `sensors` is how many fingers give images."""
+    """A `GraspRig`, once `reset` has placed a grasp. `sensors` is how many fingers give images.
 
-    def __init__(self, rate: float = 30.0, sensors: int = 2) -> None:
+    Bullet's frame travels sideways with the hand, where a sideways acceleration is a tilt of gravity. That is
+    exact for an object in the air, so lift before you travel.
+    """
+
+    def __init__(
+        self,
+        rate: float = 30.0,
+        sensors: int = 2,
+        resolution: int = GEL_RESOLUTION,
+        drive: Drive | None = None,
+    ) -> None:
         check_range("rate", rate, 5, PHYSICS_RATE, "Hz")
         check_count("the number of sensors", sensors, 1, 2)
         self.period = 1 / rate
-        self.sensors = sensors
+        self.sensors, self._resolution, self._drive = sensors, resolution, drive or Drive()
         self._substeps = math.ceil(PHYSICS_RATE / rate - 1e-9)
         self._step = self.period / self._substeps
         self.client = Client()
@@ -85,8 +97,12 @@ class GraspWorld:
     def reset(self, grasp: Grasp, sensor: TactileSensor, appearance: Appearance | None = None) -> None:
         self.grasp, self._origin = grasp, np.array(grasp.site[:3])
         softness = self._build(grasp, sensor)
-        self.pads = GelPads(sensor, grasp.object.touch, 2, GEL_RESOLUTION, softness)
-        self.pads.patches["friction"] = grasp.friction
+        self.pads = GelPads(sensor, grasp.object.touch, 2, self._resolution, softness)
+        self.pads.patches["friction"] = self.friction = grasp.friction
+        self._patches = self.pads.layer.solved()
+        self.push = (0.0, 0.0, 0.0)  # N on the object's centre of mass, during each tick
+        self.mass, self._gravity = grasp.mass, (0.0, 0.0, -GRAVITY)
+        self._from_centre = pose_matrix(np.negative(grasp.centre_of_mass), (0, 0, 0, 1))
         appearance = appearance or Appearance()
         self.touch = TouchCamera(self.pads, self.sensors, appearance)
         self.camera = HandCamera(self, appearance)
@@ -95,7 +111,7 @@ class GraspWorld:
         self._poses: np.ndarray | None = None
         self._sprung = [0.0] * 4
         self._slip_distance = 0.0
-        self._dents = np.zeros(2)  # m, of the gels alone
+        self._dents = [0.0, 0.0]  # m, of the gels alone
         self._dent_shape: np.ndarray | None = None
         self.state = self._couple()
 
@@ -104,16 +120,34 @@ class GraspWorld:
         arm.start_tick()
         if isinstance(gripper, SoftGripper):
             pressing = float(self.pads.patches["normal_force"].mean())
-            gripper.start_tick(self.period, pressing, self._dents.mean() / max(pressing, 1e-3))
+            gripper.start_tick(self.period, pressing, sum(self._dents) / 2 / max(pressing, 1e-3))
+        # Only the object is free to follow gravity, so a push on it is a change of gravity too.
+        (x, y, z), mass = self.push, self.mass
+        gravity = x / mass - arm.swerve[0], y / mass - arm.swerve[1], z / mass - GRAVITY
+        if gravity != self._gravity:
+            self.client.setGravity(*gravity)
+            self._gravity = gravity
         self.client.setPhysicsEngineParameter(contactBreakingThreshold=_ONE_POINT)
         try:
             for _ in range(self._substeps):
                 arm.drive(self._step)
-                gripper.drive_pads(arm.acceleration)
+                gripper.drive_pads(arm.acceleration - gravity[2])
                 step()
         finally:
             self.client.setPhysicsEngineParameter(contactBreakingThreshold=_BULLET_DEFAULT)
         self.state = self._couple()
+
+    def fill(self, mass: float) -> None:
+        """Change the object's mass, about the same centre."""
+        if mass != self.mass:
+            inertia = mass * self.grasp.object.silhouette.inertia
+            self.client.changeDynamics(self.body, -1, mass=mass, localInertiaDiagonal=inertia)
+            self.mass = mass
+
+    @property
+    def patch_radius(self) -> float:
+        """Metres: the pressure's mean distance from its centre, on the two pads."""
+        return (self._patches[0].radius + self._patches[1].radius) / 2
 
     def deformation(self, points: np.ndarray) -> np.ndarray:
         """How far the same (n, 3) points of a soft object have moved in its frame."""
@@ -153,9 +187,12 @@ class GraspWorld:
         opening, soft = min(site.width + 2 * CLEARANCE, STROKE), grasp.object.soft
         self.squeeze = None if soft is None else Squeeze(soft, site[:3], site.width)
         if self.squeeze is None:
-            self.gripper, softness = SimulatedGripper(client, self.robot, opening, self._step), None
+            self.gripper, softness = (
+                SimulatedGripper(client, self.robot, opening, self._step, self._drive),
+                None,
+            )
         else:
-            self.gripper = SoftGripper(client, self.robot, opening, self._step, self.squeeze)
+            self.gripper = SoftGripper(client, self.robot, opening, self._step, self._drive, self.squeeze)
             softness = self.squeeze.youngs_modulus, self.squeeze.filler.poisson_ratio
         self.arm = SimulatedArm(client, self.robot, self._origin, self.period)
         return softness
@@ -198,86 +235,90 @@ class GraspWorld:
 
     def _couple(self) -> GraspState:
         """Load the gels as Bullet loads the pads, and give Bullet the patches that result."""
-        client, patches = self.client, self.pads.patches
-        lift, left, right, *sprung = (
-            state[0] for state in client.getJointStates(self.robot, (LIFT, *FINGERS, *GIVES, *PADS))
-        )
-        hand = self._origin + (0, 0, lift)
-        apexes = hand + ((-left, 0, 0), (right, 0, 0))
-        pose = pose_matrix(*client.getBasePositionAndOrientation(self.body))
-        pose[:3, 3] -= pose[:3, :3] @ self.grasp.centre_of_mass
-        self._to_sensors[:, :3, 3] = -(apexes[:, None] @ SENSOR_AXES)[:, 0]
+        client, layer = self.client, self.pads.layer
+        lift, left, right, *sprung = [state[0] for state in client.getJointStates(self.robot, _JOINTS)]
+        x, y, z = self.grasp.site[:3]
+        z += lift
+        pose = pose_matrix(*client.getBasePositionAndOrientation(self.body)) @ self._from_centre
+        self._to_sensors[:, :3, 3] = (z, -y, left - x), (z, y, right + x)
         poses = self._to_sensors @ pose
 
-        motion = surface_motion(poses if self._poses is None else self._poses, poses, patches["centre"])
-        give, turn = np.subtract(sprung, self._sprung).reshape(2, 2)
-        turn *= _HANDED
-        slid = motion + np.column_stack(
-            [give + turn * patches["centre"][:, 1], -turn * patches["centre"][:, 0], -turn]
+        before = self._patches
+        motions = surface_motion(
+            poses if self._poses is None else self._poses, poses, [p.centre for p in before]
         )
+        slid, distance = [], 0.0
+        for pad, (down, across, spin) in enumerate(motions):
+            give, turn = (
+                sprung[pad] - self._sprung[pad],
+                _HANDED[pad] * (sprung[2 + pad] - self._sprung[2 + pad]),
+            )
+            centre = before[pad].centre
+            down, across, spin = down + give + turn * centre[1], across - turn * centre[0], spin - turn
+            slid.append((down, _HANDED[pad] * across, _HANDED[pad] * spin))
+            distance += math.hypot(down, across, spin * before[pad].radius) / 2
         self._poses, self._sprung = poses, sprung
-        sliding = (slid[0] + slid[1] * (1, -1, -1)) / 2
-        distance = float(np.hypot(np.hypot(slid[:, 0], slid[:, 1]), slid[:, 2] * patches["radius"]).mean())
+        sliding = [(first + second) / 2 for first, second in zip(*slid, strict=True)]
         slip = distance > SLIP_SPEED * self.period or abs(sliding[2]) > SLIP_SPIN * self.period
         self._slip_distance += distance
 
         points = loaded_points(client, self.body)
-        on_pad = (points.other[:, 0] == self.robot) & (points.other[:, 1] == np.array(PADS)[:, None])
-        pressing = on_pad @ points.pressing
-        force = ((on_pad @ points.force)[:, None] @ SENSOR_AXES)[:, 0]
-        weights = on_pad * points.pressing / (pressing[:, None] + 1e-12)
-        middles = weights @ points.position[:, 1:]
-        torque = _HANDED * self.gripper.torques * (pressing > 0)
-        friction = self.grasp.friction * (1 + self.grasp.patchiness(self._slip_distance))
-
-        patches["normal_force"] = pressing
-        patches["load"][:, :2] = ((on_pad @ points.friction)[:, None] @ SENSOR_AXES)[:, 0, :2]
-        patches["load"][:, 2] = torque
-        patches["motion"], patches["sliding"] = motion, slip
+        loads = [PadLoad([point for point in points if point.other == (self.robot, link)]) for link in PADS]
+        truth = []  # of each pad: its normal force, shear force and torque, in its sensor's frame
+        for pad, (load, side) in enumerate(zip(loads, _HANDED, strict=True)):
+            torque = side * self.gripper.torques[pad] * (load.pressing > 0)
+            shear = -load.friction[1], side * load.friction[0], torque
+            layer.load(pad, load.pressing, self.friction, shear, motions[pad], slip)
+            truth.append((-side * load.force[0], -load.force[2], side * load.force[1], torque))
         self.pads.step(poses, self.period, tolerance=2e-3)
-        patches["friction"] = friction
-        self._dents = patches["indentation"] if self.squeeze is None else self._share_dent(self.squeeze)
+        self._patches = patches = layer.solved()
+        self.friction = self.grasp.friction * (1 + self.grasp.patchiness(self._slip_distance))
+        self._dents = (
+            [p.indentation for p in patches] if self.squeeze is None else self._share_dent(self.squeeze)
+        )
         sunk = 0.0 if self.squeeze is None else self.squeeze.depth
-        # Points that lie apart resist spin by their own friction.
-        spreads = (weights * np.linalg.norm(points.position[:, 1:] - middles[:, None], axis=2)).sum(axis=1)
-        for pad, count in enumerate(on_pad.sum(axis=1).tolist()):
-            self._feed_back(pad, count, float(spreads[pad]), float(middles[pad, 0] - hand[1]))
+        for pad, load in enumerate(loads):
+            self._feed_back(pad, load, load.middle[0] - y)
+        pose[:2, 3] += self.arm.travel
+        table = np.array(truth)
         return GraspState(
-            -force[:, 2],
-            force[:, :2],
-            torque,
-            patches["stick_fraction"].astype(float),
-            sliding,
-            bool(slip),
+            table[:, 0],
+            table[:, 1:3],
+            table[:, 3],
+            np.array([patch.stick_fraction for patch in patches]),
+            np.array(sliding),
+            slip,
             self._slip_distance,
             (sprung[2] + sprung[3]) / 2,
             pose,
-            hand,
-            np.array([left, right]) - sunk,
+            np.array([x + self.arm.travel[0], y + self.arm.travel[1], z]),
+            np.array([left - sunk, right - sunk]),
+            any(point.link < 0 for point in points),
         )
 
-    def _share_dent(self, squeeze: Squeeze) -> np.ndarray:
+    def _share_dent(self, squeeze: Squeeze) -> list[float]:
         """Move the soft object on, and return the gels' part of the indentation."""
         layer, patches = self.pads.layer, self.pads.patches
         pressure = layer.pressure
         dents = (layer.dent * pressure).sum(axis=(1, 2)) / (pressure.sum(axis=(1, 2)) + 1e-9)
         force, sunk = float(patches["normal_force"].mean()), float((patches["indentation"] - dents).mean())
         squeeze.advance(force, self.period, sunk, np.count_nonzero(pressure) * layer.cell_area / 2)
-        return np.asarray(dents)
+        return list(dents.tolist())
 
-    def _feed_back(self, pad: int, points: int, spread: float, lever: float) -> None:
-        patch = self.pads.patches[pad]
-        load, indentation = float(patch["normal_force"]), float(self._dents[pad])
-        if indentation <= 0 or load < 1e-3:
+    def _feed_back(self, pad: int, load: PadLoad, lever: float) -> None:
+        patch, indentation, friction = self._patches[pad], self._dents[pad], self.friction
+        if indentation <= 0 or load.pressing < 1e-3:
             return
-        stiffness, friction, radius = load / indentation, float(patch["friction"]), float(patch["radius"])
+        stiffness = load.pressing / indentation
+        # Points that lie apart resist spin by their own friction.
+        spinning = patch.spin_capacity / load.pressing - friction * load.spread
         self.client.changeDynamics(
             self.robot,
             PADS[pad],
-            contactStiffness=stiffness / points,
-            contactDamping=0.8 * math.sqrt(stiffness) / points,
+            contactStiffness=stiffness / load.points,
+            contactDamping=0.8 * math.sqrt(stiffness) / load.points,
             lateralFriction=friction,
-            spinningFriction=max(patch["spin_capacity"] / load - friction * spread, 0.1 * friction * radius),
+            spinningFriction=max(spinning, 0.1 * friction * patch.radius),
         )
-        shear = 1 / float(patch["shear_compliance"])
-        self.gripper.set_springs(pad, shear, _TWIST_OVER_SHEAR * shear * radius**2, lever)
+        shear = 1 / patch.shear_compliance
+        self.gripper.set_springs(pad, shear, _TWIST_OVER_SHEAR * shear * patch.radius**2, lever)

@@ -1,9 +1,11 @@
 """The simulated gripper and the arm that carries it."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from vtsim.errors import check_range
-from vtsim.scene.bullet import GRAVITY, Client, pybullet
+from vtsim.scene.bullet import Client, pybullet
 from vtsim.scene.gripper_model import FINGERS, GIVES, LIFT, PAD_INERTIA, PAD_MASS, PADS
 
 MAX_FORCE = 40.0  # N a pad
@@ -13,16 +15,24 @@ _TWIST_LAG = 0.06  # s: the twist's damping over its stiffness
 _SPRUNG = (*GIVES, *PADS)
 
 
-def check_command(width: float, force: float) -> None:
-    check_range("the grip width", width, 0, STROKE, "m")
-    check_range("the grip force", force, 0, MAX_FORCE, "N")
+@dataclass(frozen=True)
+class Drive:
+    """What the fingers' motor can do."""
+
+    max_force: float = MAX_FORCE
+    squeezing_speed: float = CLOSING_SPEED  # m/s of each finger, once it is sinking into a soft object
+
+    def check(self, width: float, force: float) -> None:
+        if not (0 <= width <= STROKE and 0 <= force <= self.max_force):
+            check_range("the grip width", width, 0, STROKE, "m")
+            check_range("the grip force", force, 0, self.max_force, "N")
 
 
 class SimulatedGripper:
     """Two geared fingers under force or width control, with pads that give in shear and torsion."""
 
-    def __init__(self, client: Client, body: int, width: float, step: float) -> None:
-        self._client, self._body, self._step = client, body, step
+    def __init__(self, client: Client, body: int, width: float, step: float, drive: Drive) -> None:
+        self._client, self._body, self._step, self._drive = client, body, step, drive
         for joint in FINGERS:
             client.resetJointState(body, joint, width / 2)
         gear = client.createConstraint(
@@ -34,7 +44,7 @@ class SimulatedGripper:
         self.torques = [0.0, 0.0]  # N m about x on each pad's patch
         for pad in range(2):
             self.set_springs(pad, 2000, 0.02, 0)
-        self.move(width, MAX_FORCE)
+        self.move(width, drive.max_force)
 
     @property
     def width(self) -> float:
@@ -42,7 +52,7 @@ class SimulatedGripper:
         return float(left[0] + right[0])
 
     def grip(self, force: float) -> None:
-        check_command(0, force)
+        self._drive.check(0, force)
         self._client.setJointMotorControlArray(
             self._body,
             FINGERS,
@@ -52,7 +62,7 @@ class SimulatedGripper:
         )
 
     def move(self, width: float, force: float) -> None:
-        check_command(width, force)
+        self._drive.check(width, force)
         for joint in FINGERS:
             self._client.setJointMotorControl2(
                 self._body,
@@ -73,9 +83,9 @@ class SimulatedGripper:
         damping = min(_TWIST_LAG * twist, 0.6 * PAD_INERTIA / self._step)
         self._springs[pad] = shear, (shear * PAD_MASS) ** 0.5, twist, damping, lever
 
-    def drive_pads(self, acceleration: float) -> None:
-        """Apply the springs for one physics step. The pads' own weight and inertia are taken off them."""
-        carried = PAD_MASS * (GRAVITY + acceleration)
+    def drive_pads(self, gravity: float) -> None:
+        """Apply the springs for one physics step. The pads' weight in this `gravity` is taken off."""
+        carried = PAD_MASS * gravity
         states = self._client.getJointStates(self._body, _SPRUNG)
         forces = [0.0] * 4
         for pad, (shear, shear_damping, twist, twist_damping, lever) in enumerate(self._springs):
@@ -87,27 +97,39 @@ class SimulatedGripper:
 
 
 class SimulatedArm:
-    """A stiff vertical axis. Its speed ramps through each tick, so it runs half a tick behind its target."""
+    """A stiff Cartesian arm. Its speed ramps through each tick, so it runs half a tick behind its target."""
 
     def __init__(self, client: Client, body: int, origin: np.ndarray, period: float) -> None:
         self._client, self._body, self._origin, self._period = client, body, origin, period
-        self._target = self._last_target = self._speed = 0.0
-        self.acceleration = 0.0
+        self._target = self._last_target = [0.0, 0.0, 0.0]  # m from the origin
+        self._speed, self._driven = 0.0, -1.0  # m/s, upwards; and what Bullet was last told
+        self._drift = [0.0, 0.0]  # m/s along x and y
+        self.travel = [0.0, 0.0]  # m along x and y
+        self.swerve = [0.0, 0.0]  # m/s^2 along x and y
+        self.acceleration = 0.0  # upwards
 
     @property
     def position(self) -> np.ndarray:
-        return self._origin + (0, 0, self._client.getJointState(self._body, LIFT)[0])
+        return self._origin + (*self.travel, self._client.getJointState(self._body, LIFT)[0])
 
     def move_to(self, position: np.ndarray) -> None:
-        self._target = float(position[2] - self._origin[2])
+        self._target = (position - self._origin).tolist()
 
     def start_tick(self) -> None:
-        speed = (self._target - self._last_target) / self._period
+        *drift, speed = [
+            (new - old) / self._period for new, old in zip(self._target, self._last_target, strict=True)
+        ]
         self._last_target = self._target
         self.acceleration = (speed - self._speed) / self._period
+        for axis, (new, old) in enumerate(zip(drift, self._drift, strict=True)):
+            self.swerve[axis] = (new - old) / self._period
+            self.travel[axis] += (new + old) / 2 * self._period
+        self._drift = drift
 
     def drive(self, step: float) -> None:
         self._speed += self.acceleration * step
-        self._client.setJointMotorControlArray(
-            self._body, (LIFT,), pybullet.VELOCITY_CONTROL, targetVelocities=(self._speed,), forces=(500,)
-        )
+        if self._speed != self._driven:
+            self._driven = self._speed
+            self._client.setJointMotorControlArray(
+                self._body, (LIFT,), pybullet.VELOCITY_CONTROL, targetVelocities=(self._speed,), forces=(500,)
+            )

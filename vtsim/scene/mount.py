@@ -59,7 +59,7 @@ class MountedSensor:
             self._client.getDynamicsInfo(self._body, self._link)[1]
             * self._client.getDynamicsInfo(*touched)[1]
         )
-        motion = surface_motion(self._last_pose, pose, patches["centre"])
+        motion = np.array(surface_motion(self._last_pose, pose, patches["centre"]))
         patches["normal_force"], patches["friction"], patches["motion"] = pressing, friction, motion
         # Bullet reports no torque about the normal, so the object's own spin and slide stand in for it.
         patches["load"] = along_x, along_y, 0
@@ -73,10 +73,12 @@ class MountedSensor:
 
     def _load(self, key: tuple[int, int], frame: np.ndarray) -> np.ndarray:
         """Shear along x and y, and pressure into the gel, in newtons."""
-        points = loaded_points(self._client, key[0])
-        ours = (points.other == (self._body, self._link)).all(axis=1) & (points.link == key[1])
-        ours &= (points.force - points.friction) @ frame[:3, 2] < -0.5 * points.pressing  # on the gel's side
-        return np.array([*points.friction[ours].sum(axis=0) @ frame[:3, :2], points.pressing[ours].sum()])
+        load = np.zeros(3)
+        for point in loaded_points(self._client, key[0]):
+            on_gel = point.push @ frame[:3, 2] < -0.5 * point.pressing  # and not on the link's other sides
+            if point.other == (self._body, self._link) and point.link == key[1] and on_gel:
+                load += (*point.friction @ frame[:3, :2], point.pressing)
+        return load
 
     def _pose(self, body: int, link: int) -> np.ndarray:
         if link >= 0:

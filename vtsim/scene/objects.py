@@ -3,6 +3,7 @@
 Its frame has it resting on z = 0, about the z axis, with the grip closing along x.
 """
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -39,6 +40,13 @@ class Graspable:
         return np.unique(
             np.vstack([points[ConvexHull(points, qhull_options="QJ Q9 TA40").vertices], footprint]), axis=0
         )
+
+    def made_of(self, soft: SoftObject) -> "Graspable":
+        """With another material in the same shape, whose outlines are kept."""
+        _ = self.silhouette, self.hull
+        twin = copy.copy(self)
+        object.__setattr__(twin, "soft", soft)
+        return twin
 
     @property
     def centroid(self) -> np.ndarray:

@@ -29,3 +29,7 @@ class ProbeCamera:
         poses[1, :3, 3] = self._world.tip
         scene = self._scene.moved(self._world.contact.deformation(self._scene.points))
         return self._camera.render(scene, poses, self.pose)
+
+    def read(self) -> tuple[np.ndarray, np.ndarray]:
+        rgb, depth, _ = self.frame()
+        return rgb, depth

@@ -7,7 +7,7 @@ The real fingers are nearer to each other by the object's squeeze.
 import numpy as np
 
 from vtsim.scene.bullet import Client
-from vtsim.scene.gripper import CLOSING_SPEED, MAX_FORCE, STROKE, SimulatedGripper, check_command
+from vtsim.scene.gripper import CLOSING_SPEED, MAX_FORCE, STROKE, Drive, SimulatedGripper
 from vtsim.soft.squeeze import Squeeze
 
 _RISES = np.geomspace(0.002, MAX_FORCE, 30)
@@ -16,9 +16,11 @@ _NUDGE = 0.3  # N, with which fingers that touch nothing move
 
 
 class SoftGripper(SimulatedGripper):
-    def __init__(self, client: Client, body: int, width: float, step: float, squeeze: Squeeze) -> None:
+    def __init__(
+        self, client: Client, body: int, width: float, step: float, drive: Drive, squeeze: Squeeze
+    ) -> None:
         self._squeeze = squeeze
-        super().__init__(client, body, width, step)
+        super().__init__(client, body, width, step, drive)
 
     @property
     def width(self) -> float:
@@ -28,7 +30,7 @@ class SoftGripper(SimulatedGripper):
         self.move(0.0, force)
 
     def move(self, width: float, force: float) -> None:
-        check_command(width, force)
+        self._drive.check(width, force)
         self._wanted = width, force
 
     def start_tick(self, period: float, pressing: float, give: float) -> None:
@@ -36,7 +38,7 @@ class SoftGripper(SimulatedGripper):
         (wanted, most), squeeze, apart = self._wanted, self._squeeze, super().width
         forces = np.maximum(pressing + _CHANGES, 0)
         widths = apart + 2 * give * (pressing - forces) - 2 * squeeze.depth_after(forces, period)
-        reachable = max(wanted, self.width - 2 * CLOSING_SPEED * period)
+        reachable = max(wanted, self.width - 2 * self._drive.squeezing_speed * period)
         if pressing <= 0 and wanted < widths[0] - 4 * CLOSING_SPEED * period:
             super().grip(min(most, _NUDGE))
         elif pressing <= 0 or reachable >= widths[0]:

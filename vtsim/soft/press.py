@@ -18,6 +18,11 @@ _PATCHY = 1.2  # standard deviations, at which friction's highs and lows level o
 _MAX_DENTS = 2048
 
 
+def patchy_friction(spread: float) -> np.ndarray:
+    """Even quantiles of friction over the surface, as multiples of its median."""
+    return np.asarray(np.exp(spread * ndtri((np.arange(200) + 0.5) / 200).clip(-_PATCHY, _PATCHY)))
+
+
 class BallContact:
     """The contact's history. Points and forces are in the object's frame, which stays where it is."""
 
@@ -28,8 +33,7 @@ class BallContact:
         wavenumbers = math.tau / np.geomspace(*_WAVELENGTHS, _WAVES)
         self._waves = directions * (wavenumbers / np.linalg.norm(directions, axis=1))[:, None]
         self._phases = rng.uniform(0, math.tau, _WAVES)
-        quantiles = ndtri((np.arange(200) + 0.5) / 200).clip(-_PATCHY, _PATCHY)
-        self._median_friction = soft.friction / np.exp(soft.friction_spread * quantiles).mean()
+        self._median_friction = soft.friction / patchy_friction(soft.friction_spread).mean()
         self._size = np.array(soft.solid.size)
         self._bounds = (self._size / 2 + radius).tolist()
         self.dents = np.zeros((0, 4))  # a point of the surface, and the depth that is kept there

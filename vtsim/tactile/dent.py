@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
-from vtsim.compute import Floats, Ints, Ref, clamp, outer_loop, ti
+from vtsim.compute import Floats, Ints, Ref, clamp, kernel, outer_loop, ti
 from vtsim.tactile import cells as at
 from vtsim.tactile.gel import Gel
 from vtsim.tactile.influence import ZZ
@@ -26,7 +26,7 @@ NEGLIGIBLE = 2e-6  # m of floor, left out so that the touched region has an edge
 STRIP = 16
 
 
-@ti.kernel
+@kernel
 def _settle(  # type: ignore[no-untyped-def]
     depth: Floats, table: Floats, bound: Floats, cells: Floats, floor: Floats, compliance: float, fill: float
 ):
@@ -93,7 +93,7 @@ def _blur_row(
             target[gel, row, start + lane] = values[lane]
 
 
-@ti.kernel
+@kernel
 def _shape_dent(depth: Floats, floor: Floats, taps: Floats, scratch: Floats, dent: Floats, spans: Ints):  # type: ignore[no-untyped-def]
     height, width = depth.shape[1], depth.shape[2]
     rows, columns = floor.shape[1], floor.shape[2]

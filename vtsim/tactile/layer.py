@@ -2,11 +2,11 @@
 
 import math
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from vtsim.compute import Floats, Ref, outer_loop, start, ti
+from vtsim.compute import Floats, Ref, kernel, outer_loop, start, ti
 from vtsim.tactile import cells as at
 from vtsim.tactile.gel import Gel
 from vtsim.tactile.influence import XX, XZ, YZ, ZZ, layer_influence
@@ -34,6 +34,17 @@ PATCH = np.dtype(
     ]
 )
 _AT = {name: offset // 4 for name, (_, offset, *_) in (PATCH.fields or {}).items()}
+
+
+class Solved(NamedTuple):
+    """What a step fills of `PATCH`, in plain floats."""
+
+    indentation: float
+    centre: tuple[float, float]
+    radius: float
+    stick_fraction: float
+    shear_compliance: float
+    spin_capacity: float
 
 
 @ti.func
@@ -74,7 +85,7 @@ def _displacement(table: Ref, cells: Ref, gel: int, span: Ref, cell: int) -> Any
     return ti.Vector([sideways.x, sideways.y, at.response(table, ZZ, cells, gel, at.FORCE_Z, span, cell)])
 
 
-@ti.kernel
+@kernel
 def _step(  # type: ignore[no-untyped-def]
     table: Floats,
     bound: Floats,
@@ -146,7 +157,7 @@ def _step(  # type: ignore[no-untyped-def]
         )
 
 
-@ti.kernel
+@kernel
 def _surface_flow(table: Floats, cells: Floats, flow: Floats, compliance: float):  # type: ignore[no-untyped-def]
     rows, columns = flow.shape[1], flow.shape[2]
     outer_loop()
@@ -209,6 +220,14 @@ class GelLayer:
     @property
     def gap_shape(self) -> tuple[int, int]:
         return SAMPLES * self.shape[0], SAMPLES * self.shape[1]
+
+    def load(self, gel: int, normal: float, friction: float, shear: Any, motion: Any, sliding: bool) -> None:
+        """Fill one of `patches`, at a fraction of the cost of naming its fields."""
+        self._records[gel, : _AT["indentation"]] = normal, friction, *shear, *motion, sliding
+
+    def solved(self) -> list[Solved]:
+        rows = self._records[:, _AT["indentation"] :].tolist()
+        return [Solved(indentation, (x, y), *rest) for indentation, _, x, y, *rest in rows]
 
     def step(self, gaps: np.ndarray, duration: float = math.inf, tolerance: float = 1e-4) -> None:
         """Advance by `duration` (s) under the loads in `patches`.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vtsim.compute import Bytes, Floats, clamp, outer_loop, ti
+from vtsim.compute import Bytes, Floats, clamp, kernel, outer_loop, ti
 
 
 def marker_grid(
@@ -31,7 +31,7 @@ def sampling_matrix(positions: np.ndarray, size: tuple[float, float], shape: tup
     return (weights[0][:, None] * weights[1]).reshape(shape[0] * shape[1], -1).astype(np.float32)
 
 
-@ti.kernel
+@kernel
 def draw_markers(images: Bytes, markers: Floats, shifts: Floats, pixel_size: float):  # type: ignore[no-untyped-def]
     """Darken (B, H, W, 3) under each of `Profile.markers`, moved by `shifts` (B, markers, 2; m)."""
     height, width = images.shape[1], images.shape[2]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vtsim.compute import Bytes, Floats, Ints, clamp, outer_loop, ti
+from vtsim.compute import Bytes, Floats, Ints, clamp, kernel, outer_loop, ti
 from vtsim.tactile import shadows
 from vtsim.tactile.basis import SLOPE_POWERS, position_terms, waves
 from vtsim.tactile.layer import cell_centres, grid_shape
@@ -12,7 +12,7 @@ TILE_ROWS, TILE_COLUMNS = 4, 8  # pixels that share the shading's coefficients
 FAINT = 0.4  # grey levels of shadow that are not worth drawing
 
 
-@ti.kernel
+@kernel
 def _tint(shadow: Floats, colours: Floats, coarse: Floats, tint: Floats, spans: Ints):  # type: ignore[no-untyped-def]
     """Colour the shadows and stretch each coarse row to the image's width."""
     rows, columns, width = shadow.shape[2], shadow.shape[3], tint.shape[3]
@@ -45,7 +45,7 @@ def _tint(shadow: Floats, colours: Floats, coarse: Floats, tint: Floats, spans: 
                 )
 
 
-@ti.kernel
+@kernel
 def _shade(  # type: ignore[no-untyped-def]
     dent: Floats,
     dent_spans: Ints,

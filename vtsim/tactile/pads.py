@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vtsim.compute import Floats, outer_loop, ti
+from vtsim.compute import Floats, kernel, outer_loop, ti
 from vtsim.render.patterns import relief_tiles
 from vtsim.render.raster import EMPTY, interpolate, orthographic, rasterise, sample_tile
 from vtsim.render.surface import MATERIAL, RELIEF, RELIEF_DEPTH, RELIEF_TEXELS, UV, Surface
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 REACH = 0.012  # m to either side of the gel's apex in which the object is looked for
 
 
-@ti.kernel
+@kernel
 def _penetration(  # type: ignore[no-untyped-def]
     triangles: Floats,
     materials: Floats,

@@ -117,6 +117,12 @@ class TactileSensor:
         """(M, 2), m, at rest."""
         return self.profile.markers[:, :2].copy()
 
+    @property
+    def marker_bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        """(M, 2) twice, m: the least and the greatest displacements that leave each marker in view."""
+        half = np.array(self.size[::-1], np.float32) / 2
+        return -half - self.marker_positions, half - self.marker_positions
+
     def render(self, depth: Any) -> np.ndarray:
         """uint8 RGB of rigid shapes that pass the resting gel by `depth`: (H, W) or (B, H, W), in metres."""
         batch = self._checked(depth)

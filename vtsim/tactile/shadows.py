@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vtsim.compute import Floats, bilinear, outer_loop, ti
+from vtsim.compute import Floats, bilinear, kernel, outer_loop, ti
 
 RESOLUTION = 56  # cells along the long side
 
@@ -11,7 +11,7 @@ RESOLUTION = 56  # cells along the long side
 AZIMUTH, STEEPNESS, DIFFUSION, PENUMBRA = range(4)
 
 
-@ti.kernel
+@kernel
 def _sweep(  # type: ignore[no-untyped-def]
     dent: Floats,
     lights: Floats,

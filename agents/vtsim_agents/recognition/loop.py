@@ -12,7 +12,7 @@ from vtsim_agents.recognition.active import COLUMNS, TOUCHES, Explorer
 from vtsim_agents.recognition.detector import Detection, Detector
 from vtsim_agents.recognition.gcn import Fusion
 from vtsim_envs.procedures.localise import Location, localise
-from vtsim_envs.procedures.probe import Probe
+from vtsim_envs.procedures.probe import Probe, ProbeSettings
 from vtsim_envs.procedures.touches import Toucher
 
 UNKNOWN = "unknown"
@@ -55,7 +55,13 @@ def felt_nodes(
 class Recognizer:
     """`judge` is a fusion model, for the paper's five presses and a stroke, or an active explorer."""
 
-    def __init__(self, detector: Detector, judge: Fusion | Explorer, attempts: int = 3) -> None:
+    def __init__(
+        self,
+        detector: Detector,
+        judge: Fusion | Explorer,
+        attempts: int = 3,
+        settings: ProbeSettings | None = None,
+    ) -> None:
         check_count("attempts", attempts, 1, 20)
         known = {"confidence", "box", "stiffness", "friction", "roughness"}
         if isinstance(judge, Fusion) and not set(judge.settings.nodes) <= known:
@@ -63,9 +69,10 @@ class Recognizer:
                 f"the loop measures only {', '.join(sorted(known))}, not {', '.join(judge.settings.nodes)}"
             )
         self.detector, self.judge, self.attempts = detector, judge, attempts
+        self._settings = settings
 
     def __call__(self, camera: FixedCamera, rig: ProbeRig, rng: np.random.Generator) -> Recognition:
-        """The arm starts at its work position, above every object and out of view, and always returns."""
+        """The arm starts at its work position, above every object and out of view, and returns there."""
         result = Recognition()
         while result.label == UNKNOWN and result.attempts < self.attempts:
             result.attempts += 1
@@ -89,13 +96,14 @@ class Recognizer:
         location: Location,
         seen: dict[str, np.ndarray],
     ) -> None:
-        probe = Probe(rig)
+        probe = Probe(rig, self._settings)
         work, toucher = probe.home, Toucher(probe, location.size, rng)
 
         def feel(kind: str) -> tuple[float, ...]:
             result.touches.append(kind)
             return toucher(kind)
 
+        sure: bool | None
         try:
             probe.hover(location.touch_point)
             if isinstance(self.judge, Explorer):
@@ -105,11 +113,13 @@ class Recognizer:
                     self.judge, seen | felt_nodes([feel("press")[0] for _ in range(5)], feel("stroke"))
                 )
         except InputError:  # nothing was there, or it was lost; the next attempt looks again
+            sure = None
+        # Not in a `finally`: after Ctrl-C or a device's error, the arm must stay where it stopped.
+        result.pressed, probe.home = toucher.points, work
+        probe.rise()
+        probe.travel(work)
+        if sure is None:
             return
-        finally:
-            result.pressed, probe.home = toucher.points, work
-            probe.rise()
-            probe.travel(work)
         label = max(result.chances, key=result.chances.__getitem__)
         result.confidence = result.chances[label]
         result.label = label if sure else UNKNOWN

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from vtsim.data import Episode, open_dataset, slip2018
-from vtsim.data.layout import MANIFEST
+from vtsim.data.layout import MANIFEST, UNLABELLED
 from vtsim.data.splits import split_names
 from vtsim.errors import InputError
 from vtsim.frames import read_image
@@ -70,31 +70,43 @@ def read_clips(folder: str | Path) -> tuple[list[Clip], list[str]]:
         raise InputError(
             f"{folder} holds {dataset.manifest.kind} episodes; make one with `vtsim generate slip`"
         )
-    return _split([_simulated(episode) for episode in dataset]), []
+    clips, skipped = [], []
+    for episode in dataset:
+        if episode["stable"] == UNLABELLED:
+            skipped.append(f"episode {episode.index} has no label")
+        else:
+            clips.append(_stored(episode))
+    if not clips:
+        raise InputError(f"{folder} holds no labelled episode")
+    return _split(clips), skipped
 
 
 def fingerprint(clips: Sequence[Clip], *more: object) -> str:
     return hashlib.sha256(repr(([clip.key for clip in clips], more)).encode()).hexdigest()[:20]
 
 
-def _simulated(episode: Episode) -> Clip:
+def _stored(episode: Episode) -> Clip:
     def read(modality: str) -> np.ndarray:
+        if modality == "vision" and "vision" not in episode:
+            raise InputError(f"{episode.path} was recorded without a camera; add --modality touch")
         return episode.read("vision") if modality == "vision" else episode.read("tactile")[:, 0]
 
-    motion = np.column_stack([episode["relative_motion"], episode["relative_rotation"]])
+    motion = None  # which only a simulation knows
+    if "relative_motion" in episode:
+        motion = np.column_stack([episode["relative_motion"], episode["relative_rotation"]])
     status = episode.path.stat()
     return Clip(
         f"{episode.path} {status.st_size} {status.st_mtime_ns} {episode.index}",
         episode["object"],
         episode["split"],
         bool(episode["stable"]),
-        len(motion),
+        len(episode["slip"]),
         episode["lift_frame"],
         read,
         motion,
         episode["slip"],
-        episode["slip_kind"],
-        episode["grip_force_n"],
+        episode.get("slip_kind", ""),
+        episode.get("grip_force_n", float("nan")),
     )
 
 

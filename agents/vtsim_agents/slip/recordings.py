@@ -8,13 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from vtsim.errors import InputError
-from vtsim.frames import IMAGE_SUFFIXES, image_files, read_image, video_frames
+from vtsim.errors import InputError, check_range
+from vtsim.frames import IMAGE_SUFFIXES, STREAM_WORDS, image_files, read_image, video_frames
+from vtsim.hardware.rig import Rig
 from vtsim.tactile.calibration.detect import find_markers
 from vtsim_agents.slip.model import resized
 from vtsim_agents.slip.motion import SIZE
-
-_WORDS = {"touch": "gelsight|tactile|touch|digit|haptic", "vision": "external|vision|visual|scene|camera"}
 
 
 @dataclass(frozen=True)
@@ -45,14 +44,35 @@ def open_recordings(paths: Sequence[str], modality: str | None) -> list[Recordin
     for path, streams in zip(paths, found, strict=True):
         if "" in streams:
             raise InputError(f"{path} shows no markers, and its name doesn't say what it is; add --modality")
-        if modality in _WORDS and modality not in streams:
+        if modality in STREAM_WORDS and modality not in streams:
             raise InputError(f"{path} has no {modality} frames")
-        recordings.append(Recording(path, {modality: streams[modality]} if modality in _WORDS else streams))
+        recordings.append(
+            Recording(path, {modality: streams[modality]} if modality in STREAM_WORDS else streams)
+        )
     return recordings
 
 
+def watch_rig(rig: Rig, modality: str | None, seconds: float) -> Recording:
+    """The left sensor and the camera, live. Nothing moves."""
+    check_range("seconds", seconds, 0.1, 1e7)
+    devices = {
+        name: device for name, device in (("touch", "touch"), ("vision", "camera")) if device in rig.devices
+    }
+    if modality in STREAM_WORDS or not devices:
+        rig.device("camera" if modality == "vision" else "touch")
+        devices = {str(modality): devices[str(modality)]}
+
+    def frames(device: str, paces: bool) -> Iterator[np.ndarray]:
+        for _ in range(round(seconds / rig.period)):
+            if paces:
+                rig.tick()
+            yield getattr(rig, device).read()[0]
+
+    return Recording("rig", {name: frames(one, k == 0) for k, (name, one) in enumerate(devices.items())})
+
+
 def _kind(name: str) -> str:
-    return next((kind for kind, words in _WORDS.items() if re.search(words, name.lower())), "")
+    return next((kind for kind, words in STREAM_WORDS.items() if re.search(words, name.lower())), "")
 
 
 def _streams(text: str, modality: str | None) -> dict[str, Iterator[np.ndarray]]:
@@ -84,7 +104,7 @@ def _streams(text: str, modality: str | None) -> dict[str, Iterator[np.ndarray]]
     if "" not in streams:
         return streams
     first = next(streams[""])
-    kind = modality if modality in _WORDS else _kind(path.resolve().name)
+    kind = modality if modality in STREAM_WORDS else _kind(path.resolve().name)
     if not kind and len(find_markers(resized([first], (2 * SIZE[0], 2 * SIZE[1]))[0])) >= 40:
         kind = "touch"
     return {kind or "": chain([first], streams[""])}

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from vtsim.data.layout import partial_path, publish
+from vtsim.data.layout import replacing
 from vtsim.errors import InputError
 from vtsim_agents.slip.clips import UNUSED, Clip, fingerprint
 from vtsim_agents.slip.model import SlipModel, Windows
@@ -42,7 +42,7 @@ def cached(
     if not path.exists():
         cache.mkdir(parents=True, exist_ok=True)
         arrays = encoded(model, clips, modality, variant=variant)
-        with partial_path(path).open("wb") as file:
+        with replacing(path) as partial, partial.open("wb") as file:
             bar = tqdm(arrays, f"Encoding {modality}", len(clips), leave=False, disable=not progress)
             for index, array in enumerate(bar):
                 if index == 0:
@@ -50,7 +50,6 @@ def cached(
                     header = {"descr": array.dtype.str, "fortran_order": False, "shape": shape}
                     np.lib.format.write_array_header_1_0(file, header)
                 file.write(array.tobytes())
-        publish(partial_path(path), path)
     return np.asarray(np.load(path, mmap_mode="r"))
 
 

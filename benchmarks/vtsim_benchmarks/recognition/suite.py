@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from vtsim.data.layout import partial_path, publish, write_json
+from vtsim.data.layout import replacing, write_json
 from vtsim.soft.catalogue import TEN
 from vtsim_agents.checkpoints import BEST, load_checkpoint, save_checkpoint
 from vtsim_agents.recognition import fusion
@@ -58,8 +58,8 @@ class _Suite:
         path = self.folder / f"{name}.csv"
         if not path.exists():
             print(f"Touching the objects of the tier {name}", file=sys.stderr)
-            gather(tier, detector, _COUNTS[self.preset]).save(partial_path(path))
-            publish(partial_path(path), path)
+            with replacing(path) as unfinished:
+                gather(tier, detector, _COUNTS[self.preset]).save(unfinished)
         return read_samples(path)
 
     def run_folder(self, tier: str, method: str, nodes: Sequence[str], seed: int) -> Path:

@@ -1,7 +1,5 @@
 """RGB-D scenes of the ten objects, with boxes. Scene i depends on the config, the seed and i alone."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -9,12 +7,13 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
-from vtsim.data.layout import Manifest
+from vtsim.data.layout import RGB, Manifest
 from vtsim.data.writer import Recording
 from vtsim.errors import check_count, check_image_size
 from vtsim.scene.tabletop import Tabletop
 from vtsim.soft import SoftObject
-from vtsim_envs.generation.run import fill
+from vtsim_envs.generation.run import Workforce, fill
+from vtsim_envs.generation.shards import Recipe
 from vtsim_envs.generation.soft_set import gather_soft_objects
 
 _SPLITS = ("train", "val", "train", "train", "val", "train", "train", "val")  # 1,000 and 600 of 1,600
@@ -27,6 +26,7 @@ class DetectConfig:
     image_size: tuple[int, int] = (240, 320)
     most_objects: int = 3  # in a scene
     shard_size: int = 100
+    jpeg_quality: int | None = None  # by default lossless
 
     def __post_init__(self) -> None:
         check_image_size("image_size", self.image_size)
@@ -35,14 +35,10 @@ class DetectConfig:
 
 
 @dataclass(frozen=True, eq=False)
-class DetectScenes:
+class DetectScenes(Recipe):
     config: DetectConfig
     seed: int
     kinds: dict[str, SoftObject]
-
-    @contextmanager
-    def open(self) -> Iterator[Callable[[int], Recording]]:
-        yield self.record
 
     def record(self, index: int) -> Recording:
         rng, kinds = np.random.default_rng([self.seed, index]), list(self.kinds.values())
@@ -54,7 +50,7 @@ class DetectScenes:
         seen = [span is not None for span in spans]
         boxes = [(across.start, down.start, across.stop, down.stop) for down, across in filter(None, spans)]
         arrays = {
-            "vision": (rgb[None], "RGB, 0-255"),
+            "vision": (rgb[None], RGB),
             "depth": (np.rint(1e3 * depth).astype(np.uint16)[None], "mm"),
             "boxes": (np.array(boxes, np.float32).reshape(-1, 4), "left, top, right, bottom; pixel"),
             "labels": (labels[seen], "index in the manifest's inputs.classes"),
@@ -70,12 +66,12 @@ def generate_detect(
     episodes: int = 1600,
     seed: int = 0,
     config: DetectConfig | None = None,
-    workers: int | None = 1,
+    workers: Workforce | int | None = 1,
     progress: bool = False,
 ) -> dict[str, Any]:
     config = config or DetectConfig()
     kinds, files = gather_soft_objects(config.objects, config.names)
     inputs = {"classes": list(kinds), "files": files}
     manifest = Manifest("detect", asdict(config), seed, episodes, config.shard_size, {}, inputs)
-    scene_bytes = 3.2 * config.image_size[0] * config.image_size[1]
+    scene_bytes = (1.2 if config.jpeg_quality else 3.2) * config.image_size[0] * config.image_size[1]
     return fill(Path(out), manifest, DetectScenes(config, seed, kinds), scene_bytes, workers, progress)

@@ -1,8 +1,6 @@
 """Haptic explorations as a dataset. Episode i depends on the config, the seed and i alone."""
 
 import csv
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,14 +8,15 @@ from typing import Any
 import numpy as np
 
 from vtsim.data import open_dataset
-from vtsim.data.layout import Manifest, partial_path, publish
+from vtsim.data.layout import Manifest, replacing
 from vtsim.data.splits import IN_TURN
 from vtsim.data.writer import Recording
 from vtsim.errors import check_count
 from vtsim.scene.probe_world import ProbeConfig, ProbeWorld
 from vtsim.soft import SoftObject
 from vtsim.tables import as_text
-from vtsim_envs.generation.run import fill
+from vtsim_envs.generation.run import Workforce, fill
+from vtsim_envs.generation.shards import Recipe
 from vtsim_envs.generation.soft_set import gather_soft_objects
 from vtsim_envs.procedures.explore import explore
 from vtsim_envs.procedures.probe import PHASES, Probe, ProbeSettings
@@ -40,14 +39,10 @@ class ExploreConfig:
 
 
 @dataclass(frozen=True, eq=False)
-class ExploreEpisodes:
+class ExploreEpisodes(Recipe):
     config: ExploreConfig
     seed: int
     kinds: dict[str, SoftObject]
-
-    @contextmanager
-    def open(self) -> Iterator[Callable[[int], Recording]]:
-        yield self.record
 
     def record(self, index: int) -> Recording:
         lap, label = divmod(index, len(self.kinds))
@@ -56,16 +51,9 @@ class ExploreEpisodes:
         soft = self.kinds[name].instance(instance)
         probe = Probe(ProbeWorld(soft, world, self.config.probe), self.config.procedure)
         found = explore(probe, soft.solid.size, places, self.config.contour)
-        arrays = probe.trace() | {
-            "press_points": (np.array([press.point for press in found.presses]), "m"),
-            "press_stiffness": (np.array([press.stiffness for press in found.presses]), "N/m"),
-            "stroke_friction": (found.frictions, "1"),
-        }
-        if found.contour is not None:
-            arrays |= {"outline": (found.contour.points, "m"), "curvature": (found.contour.curvature, "1/m")}
         truth = {"true_modulus_pa": soft.filler[0].youngs_modulus, "true_friction": soft.friction}
         attributes = {"object": name, "label": label, "split": IN_TURN[lap % len(IN_TURN)]}
-        return Recording(arrays, attributes | found.features | truth)
+        return Recording(probe.trace() | found.arrays, attributes | found.features | truth)
 
 
 def generate_explore(
@@ -73,7 +61,7 @@ def generate_explore(
     episodes: int,
     seed: int = 0,
     config: ExploreConfig | None = None,
-    workers: int | None = 1,
+    workers: Workforce | int | None = 1,
     progress: bool = False,
 ) -> dict[str, Any]:
     """Write, finish or extend a dataset of explorations, and its two CSV files."""
@@ -86,10 +74,11 @@ def generate_explore(
 
 
 def _write_tables(folder: Path) -> None:
-    paths = folder / "features.csv", folder / "traces.csv"
     with (
-        partial_path(paths[0]).open("w", newline="", encoding="utf-8") as one,
-        partial_path(paths[1]).open("w") as other,
+        replacing(folder / "features.csv") as first,
+        replacing(folder / "traces.csv") as second,
+        first.open("w", newline="", encoding="utf-8") as one,
+        second.open("w") as other,
     ):
         features, dataset = csv.writer(one), open_dataset(folder)
         columns = sorted(
@@ -106,5 +95,3 @@ def _write_tables(folder: Path) -> None:
                 other.write(
                     f"{episode.index},{time:.6g},{PHASES[phase]},{','.join(f'{x:.6g}' for x in row)}\n"
                 )
-    for path in paths:
-        publish(partial_path(path), path)

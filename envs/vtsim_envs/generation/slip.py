@@ -10,25 +10,26 @@ from typing import Any
 
 import numpy as np
 
-from vtsim.data.writer import Recording
+from vtsim.data.layout import RGB
+from vtsim.data.writer import Recording, Reel
 from vtsim.scene.grasp_world import GraspWorld
 from vtsim.scene.gripper import MAX_FORCE
 from vtsim.scene.views import OBJECT, Appearance
 from vtsim.tactile import Profile, TactileSensor
 from vtsim_envs.draws import LookSeeds, draw_grasp, draw_look
 from vtsim_envs.generation.object_set import ObjectSet
+from vtsim_envs.generation.shards import Recipe
 from vtsim_envs.generation.slip_config import SlipConfig
 from vtsim_envs.generation.slip_plan import SlipPlan, least_holding_force
-from vtsim_envs.slip_labels import SlipMeter
+from vtsim_envs.slip_labels import grasp_truth
 
-INCIPIENT_BELOW = 0.5  # stick fraction
 _LOOSEST, _TIGHTEST = 1 / 2.2, 2.5  # times the least force that holds
 _GOLDEN = (5**0.5 - 1) / 2
 _ATTEMPTS = 4
 
 
 @dataclass(frozen=True, eq=False)
-class SlipEpisodes:
+class SlipEpisodes(Recipe):
     """The recipe that is sent to workers."""
 
     config: SlipConfig
@@ -87,16 +88,13 @@ class SlipRecorder:
 
     def record(self, plan: SlipPlan, sensor: TactileSensor, appearance: Appearance) -> Recording:
         config, grasp = self.config, plan.grasp
-        arrays: dict[str, tuple[np.ndarray, str]] = {}
+        reel = Reel(config.frames)
         frames = plan.play(self.world, config, sensor, appearance)
-        for frame in range(config.frames):
+        for _ in range(config.frames):
             with self._timed("physics"):
                 meter = next(frames)
-            for name, (value, unit) in (self._images() | self._truth(meter)).items():
-                if name not in arrays:
-                    kind = np.float32 if np.asarray(value).dtype.kind == "f" else np.asarray(value).dtype
-                    arrays[name] = np.empty((config.frames, *np.shape(value)), kind), unit
-                arrays[name][0][frame] = value
+            reel.add(self._images() | grasp_truth(self.world, meter))
+        arrays = reel.arrays
         arrays["time"] = np.arange(config.frames) / config.rate, "s"
         arrays["marker_positions"] = sensor.marker_positions, "m"
         arrays["camera_intrinsics"] = appearance.camera.intrinsics, "pixel"
@@ -120,39 +118,15 @@ class SlipRecorder:
         world = self.world
         with self._timed("touch"):
             tactile, dents = world.touch.frame()
-            images = {"tactile": (world.touch.noisy(tactile), "RGB, 0-255")}
+            images = {"tactile": (world.touch.noisy(tactile), RGB)}
         with self._timed("camera"):
             frame = world.camera.frame()
-            images["vision"] = world.camera.noisy(frame.rgb), "RGB, 0-255"
+            images["vision"] = world.camera.noisy(frame.rgb), RGB
         if self.config.gel_depth:
             images["gel_depth"] = dents, "m"
         if self.config.camera_depth:
             images |= {"camera_depth": (frame.depth, "m"), "object_mask": (frame.mask == OBJECT, "bool")}
         return images
-
-    def _truth(self, meter: SlipMeter) -> dict[str, tuple[Any, str]]:
-        world, state = self.world, self.world.state
-        layer, touching = world.pads.layer, state.normal_force > 0
-        incipient = not state.slip and bool((state.stick_fraction[touching] < INCIPIENT_BELOW).any())
-        zones = (layer.pressure > 0) * (2 - layer.stick)
-        return {
-            "slip": (state.slip, "bool"),
-            "incipient_slip": (incipient, "bool"),
-            "stick_fraction": (state.stick_fraction, "1"),
-            "contact_zones": (zones[: world.sensors].astype(np.uint8), "0 free, 1 stuck, 2 slipped"),
-            "relative_motion": (meter.motion, "m, m, rad"),
-            "relative_rotation": (meter.turn, "rad"),
-            "gel_twist": (state.twist, "rad"),
-            "slip_distance": (meter.distance, "m"),
-            "normal_force": (state.normal_force, "N"),
-            "shear_force": (state.shear_force, "N"),
-            "torque": (state.torque, "N m"),
-            "markers": (world.pads.marker_shifts()[: world.sensors], "m"),
-            "width": (state.finger_positions.sum(), "m"),
-            "object_pose": (state.object_pose, "4x4, m"),
-            "hand_position": (state.hand_position, "m"),
-            "camera_pose": (world.camera.pose, "4x4, m"),
-        }
 
     @contextmanager
     def _timed(self, stage: str) -> Iterator[None]:

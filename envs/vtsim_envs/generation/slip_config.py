@@ -31,6 +31,7 @@ class SlipConfig:
     camera_seed: int | None = None
     sensor_seed: int | None = None
     shard_size: int = 8  # episodes
+    jpeg_quality: int | None = None  # by default lossless
 
     def __post_init__(self) -> None:
         check_count("sensors", self.sensors, 1, 2)

@@ -12,11 +12,11 @@ from vtsim.errors import check_count
 from vtsim.tactile import load_profile, shipped_profiles
 from vtsim_envs.draws import MAX_SEED, LookSeeds
 from vtsim_envs.generation.object_set import gather_objects
-from vtsim_envs.generation.run import fill
+from vtsim_envs.generation.run import Workforce, fill
 from vtsim_envs.generation.slip import SlipEpisodes
 from vtsim_envs.generation.slip_config import SlipConfig
 
-_COMPRESSED = 0.68  # of the images' raw size, as measured with the default config
+_LOSSLESS, _JPEG = 0.68, 0.08  # of the images' raw size, as measured with the default config
 
 
 def generate_slip(
@@ -24,7 +24,7 @@ def generate_slip(
     episodes: int,
     seed: int = 0,
     config: SlipConfig | None = None,
-    workers: int | None = 1,
+    workers: Workforce | int | None = 1,
     progress: bool = False,
 ) -> dict[str, Any]:
     """Write, finish or extend a slip dataset."""
@@ -33,7 +33,9 @@ def generate_slip(
     own_seeds = {field.name: getattr(config, field.name) for field in fields(LookSeeds)}
     LookSeeds.chosen(config.appearance_seed or 0, **own_seeds)
     profile = load_profile(config.sensor)
-    episode_bytes = _COMPRESSED * config.image_bytes(config.tactile_size or profile.image_size)
+    episode_bytes = (_JPEG if config.jpeg_quality else _LOSSLESS) * config.image_bytes(
+        config.tactile_size or profile.image_size
+    )
 
     def notify(message: str) -> None:
         if progress:

@@ -34,6 +34,18 @@ class Exploration:
             )
         return features
 
+    @property
+    def arrays(self) -> dict[str, tuple[np.ndarray, str]]:
+        """With their units, as a dataset holds them."""
+        arrays = {
+            "press_points": (np.array([press.point for press in self.presses]), "m"),
+            "press_stiffness": (np.array([press.stiffness for press in self.presses]), "N/m"),
+            "stroke_friction": (self.frictions, "1"),
+        }
+        if self.contour is not None:
+            arrays |= {"outline": (self.contour.points, "m"), "curvature": (self.contour.curvature, "1/m")}
+        return arrays
+
 
 def press_somewhere(probe: Probe, reach: float, rng: np.random.Generator, hold: float = 0.0) -> Press:
     for _ in range(30):
@@ -52,10 +64,12 @@ def stroke_somehow(probe: Probe, reach: float, rng: np.random.Generator) -> np.n
     raise InputError("the object's top is too steep or too small to stroke")
 
 
-def explore(probe: Probe, size: Any, rng: np.random.Generator, contour: bool = True) -> Exploration:
+def explore(
+    probe: Probe, size: Any, rng: np.random.Generator, contour: bool = True, hold: float = 0.0
+) -> Exploration:
     """`size` is the object's rough extent (m) under the probe's home, as a camera would give it."""
     reach = REACH * min(size[:2])
-    presses = [press_somewhere(probe, reach, rng) for _ in range(probe.settings.presses)]
+    presses = [press_somewhere(probe, reach, rng, hold) for _ in range(probe.settings.presses)]
     frictions = stroke_somehow(probe, reach, rng)
     outline = follow_contour(probe, size[2] / 2, math.hypot(*size[:2]) / 2) if contour else None
     probe.travel(probe.home)

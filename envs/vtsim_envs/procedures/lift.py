@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from vtsim.hardware import GraspRig
 from vtsim.ripple import FLAT, Ripple
 
@@ -17,6 +19,10 @@ class Lift:
     def height(self, time: float) -> float:
         shaking = self.tremor(min(max(time, 0.0), self.duration))
         return self.speed * (self._ramped(time) - self._ramped(time - self.duration)) + shaking
+
+    def path(self, ticks: int, period: float) -> np.ndarray:
+        """(ticks + 1, 3), m from the start."""
+        return np.array([(0, 0, self.height(tick * period)) for tick in range(ticks + 1)])
 
     def _ramped(self, time: float) -> float:
         """The integral of a smooth step."""

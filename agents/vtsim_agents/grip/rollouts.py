@@ -1,0 +1,106 @@
+"""A policy's episodes as a dataset. Episode i depends on the policy, the config, the seed and i alone."""
+
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vtsim.data.layout import RGB, Manifest
+from vtsim.data.writer import Recording, Reel
+from vtsim.errors import check_choice, check_count
+from vtsim_agents.grip.policy import GripPolicy
+from vtsim_agents.grip.registry import find_policy, identity
+from vtsim_envs.draws import MAX_SEED
+from vtsim_envs.generation.run import Workforce, fill
+from vtsim_envs.generation.shards import Recipe
+from vtsim_envs.grip.episodes import SPLITS
+from vtsim_envs.grip.reel import GripReel
+from vtsim_envs.grip.simulated import AdaptiveGripEnv
+from vtsim_envs.procedures.carry import RATE, STEPS
+from vtsim_envs.slip_labels import SlipMeter, grasp_truth
+
+
+@dataclass(frozen=True)
+class RolloutConfig:
+    gripper: str = "wsg50"
+    difficulty: str = "normal"
+    split: str = "train"
+    obs_mode: str = "markers"  # for a policy that doesn't state its own
+    images: bool = False  # also store what the sensors and the camera see
+    shard_size: int = 16
+    jpeg_quality: int | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("split", self.split, SPLITS)
+        check_count("shard_size", self.shard_size, 1, 1000)
+
+
+@dataclass(frozen=True, eq=False)
+class Rollouts(Recipe):
+    policy: Any  # a name, or anything with Stable-Baselines3's `predict`
+    config: RolloutConfig
+    seed: int
+
+    @contextmanager
+    def open(self) -> Iterator[Callable[[int], Recording]]:
+        config, policy = self.config, self.policy
+        policy = find_policy(policy, config.gripper, {}) if isinstance(policy, str | Path) else policy
+        settings: dict[str, Any] = {"obs_mode": config.obs_mode, "camera_size": (96, 128)}
+        settings = policy.env_settings if isinstance(policy, GripPolicy) else settings
+        with AdaptiveGripEnv(
+            gripper=config.gripper, difficulty=config.difficulty, split=config.split, **settings
+        ) as env:
+            if isinstance(policy, GripPolicy):
+                policy.check(env.forces)
+            yield partial(self._play, env, policy)
+
+    def _play(self, env: AdaptiveGripEnv, policy: Any, index: int) -> Recording:
+        seed = int(
+            np.random.default_rng([self.seed, index, SPLITS.index(self.config.split)]).integers(MAX_SEED)
+        )
+        reel, truth, world = GripReel(), Reel(STEPS + 1), env.world
+        for info in reel.play(env, policy, seed=seed):
+            if not truth.frames:
+                meter = SlipMeter(world.state)
+            meter.update(world.state)
+            frame = grasp_truth(world, meter) | {"slip_distance": (info["slip_distance"], "m")}
+            frame |= {"least_force": (info["least_force"], "N"), "mass": (info["mass"], "kg")}
+            if self.config.images:
+                frame["tactile"] = (
+                    world.touch.frame()[0],
+                    RGB,
+                )  # without noise, which would change what it observes
+                frame["vision"] = world.camera.frame((96, 128)).rgb, RGB
+            truth.add(frame)
+        arrays = reel.arrays | truth.arrays | {"marker_positions": (env.sensor.marker_positions, "m")}
+        attributes = {name: info[name] for name in ("object", "outcome", "friction")} | {
+            "strength_n": info["strength"],
+            "mass_kg": env.episode.grasp.mass,
+            "split": self.config.split,
+            "frames": truth.frames,
+            "seed": seed,
+        }
+        return Recording(arrays | {"time": (np.arange(truth.frames) / RATE, "s")}, attributes)
+
+
+def record_rollouts(
+    policy: Any,
+    out: str | Path,
+    episodes: int,
+    seed: int = 0,
+    config: RolloutConfig | None = None,
+    workers: Workforce | int | None = 1,
+    progress: bool = False,
+) -> dict[str, Any]:
+    """A policy that is given as an object can't be recognised later, so its dataset can't be extended."""
+    config = config or RolloutConfig()
+    recipe = Rollouts(policy, config, seed)
+    with recipe.open():  # refused before the folder is made
+        name = identity(policy) if isinstance(policy, str | Path) else f"unnamed {secrets.token_hex(6)}"
+    manifest = Manifest("grip", asdict(config) | {"policy": name}, seed, episodes, config.shard_size, {})
+    return fill(Path(out), manifest, recipe, 5e6 if config.images else 8e5, workers, progress)

@@ -1,0 +1,142 @@
+"""`vtsim fit`: a uniform soft object whose simulated presses repeat those of a probe's recording."""
+
+import json
+import math
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import ndimage
+from scipy.optimize import brentq, least_squares
+
+from vtsim.data import Episode, open_dataset
+from vtsim.data.layout import replacing
+from vtsim.errors import InputError, check_count, check_range
+from vtsim.soft import Material, SoftObject
+from vtsim.soft.press import BallContact, patchy_friction
+from vtsim.soft.shapes import onto_surface
+from vtsim_envs.procedures.probe import PHASES
+
+_POINTS = 60  # of each press, to replay
+_YIELD_GAIN = 0.7  # of the elastic fit's error, under which the object is taken to yield
+_TOUCHING = 0.3  # N
+_WEIGHTLESS = 1.0  # kg/m^3, so that no trial collapses
+
+
+class Curve(NamedTuple):
+    """One press."""
+
+    place: np.ndarray  # (2,), m from the object's middle
+    time: np.ndarray  # s
+    depth: np.ndarray  # m, from where it begins
+    force: np.ndarray  # N
+
+
+def press_curves(episode: Episode) -> list[Curve]:
+    time, position, force = episode["time"], episode["position"].astype(float), episode["wrench"][:, :3]
+    curves = []
+    for (span,) in ndimage.find_objects(ndimage.label(episode["phase"] == PHASES.index("press"))[0]):
+        if span.stop - span.start >= 5 and np.linalg.norm(force[span], axis=1).max() > _TOUCHING:
+            outward = force[span].sum(axis=0) / np.linalg.norm(force[span].sum(axis=0))
+            depth = (position[span.start] - position[span]) @ outward
+            # Closely while it moves, and sparsely in the hold.
+            progress = np.cumsum(np.abs(np.diff(depth, prepend=0)) / max(depth.max(), 1e-6) + 1 / len(depth))
+            kept = np.unique(
+                np.searchsorted(progress, np.linspace(0, progress[-1], _POINTS)).clip(0, len(depth) - 1)
+            )
+            place = position[span.start, :2] - position[0, :2]
+            curves.append(Curve(place, time[span][kept], depth[kept], (force[span] @ outward)[kept]))
+    if not curves:
+        raise InputError(f"episode {episode.index} holds no press that met the object")
+    return curves
+
+
+def replayed(soft: SoftObject, radius: float, curves: list[Curve], sunk: float) -> np.ndarray:
+    """The simulated force along each curve. A press begins `sunk` metres past the surface."""
+    forces, top = [], soft.solid.size[2]
+    for curve in curves:
+        contact = BallContact(soft, radius, np.random.default_rng(0))
+        point, normal = onto_surface(soft.solid, np.array([*curve.place, top + radius]))
+        for depth, period in zip(curve.depth, np.diff(curve.time, prepend=curve.time[0] - 0.01), strict=True):
+            forces.append(contact.step(point + (radius - depth - sunk) * normal, period) @ normal)
+    return np.array(forces)
+
+
+def fit_material(blank: SoftObject, radius: float, curves: list[Curve]) -> tuple[Material, float]:
+    """And its error: the RMS, as a share of the greatest force."""
+    measured, (start,) = np.concatenate([curve.force for curve in curves]), blank.filler
+
+    def material(x: np.ndarray) -> Material:
+        modulus, fading, *strength = np.exp(x[2:]).tolist()
+        changes = {"youngs_modulus": modulus, "relaxation": float(x[1]), "relaxation_time": fading}
+        return replace(start, **changes, yield_stress=min([math.inf, *strength]))
+
+    def misses(x: np.ndarray) -> np.ndarray:
+        return (
+            replayed(replace(blank, filler=material(x)), radius, curves, 1e-3 * x[0]) - measured
+        ) / measured.max()
+
+    # Millimetres sunk, the relaxation, and the logarithms of the modulus, its time and the yield stress.
+    low = np.array([-0.5, 0, *np.log([1.001e3, 0.05, 101])])
+    high = np.array([3, 0.89, *np.log([0.99e8, 30, 1e8])])
+    modulus = start.youngs_modulus * measured.max() / replayed(blank, radius, curves, 0).max()
+    pressure = measured.max() / (2 * math.pi * radius * max(curve.depth.max() for curve in curves))
+    guesses = [0.3, 0.1, math.log(modulus), 0], [0.3, 0.1, math.log(3 * modulus), 0, math.log(pressure / 3)]
+    elastic, yielding = (
+        least_squares(
+            misses,
+            np.clip(x, low[: len(x)], high[: len(x)]),
+            bounds=(low[: len(x)], high[: len(x)]),
+            ftol=1e-3,
+            max_nfev=25,
+        )
+        for x in guesses
+    )
+    best = yielding if yielding.cost < _YIELD_GAIN**2 * elastic.cost else elastic
+    return material(best.x), float(np.sqrt(np.mean(best.fun**2)))
+
+
+def friction_spread(friction: float, roughness: float) -> float:
+    def excess(spread: float) -> float:
+        return float(patchy_friction(spread).std() / patchy_friction(spread).mean() * friction - roughness)
+
+    return float(brentq(excess, 0, 5)) if excess(0) < 0 < excess(5) else 5.0 * (excess(5) <= 0)
+
+
+def fit_object(
+    folder: Path, index: int, out: Path, shape: str, poisson_ratio: float, mass: float | None
+) -> dict[str, Any]:
+    dataset = open_dataset(folder)
+    if out.exists() or out.suffix.lower() != ".toml":
+        raise InputError(f"{out} must be a .toml file that does not exist yet")
+    check_count("the episode", index, 0, len(dataset) - 1)
+    if "tip_radius_m" not in (episode := dataset[index]) or episode["interrupted"]:
+        raise InputError(
+            f"episode {index} of {folder} is not a finished one of `vtsim record --task explore`"
+        )
+    size = [episode[f"size_{axis}_m"] for axis in "xyz"]
+    blank = SoftObject(size, Material(1e5, poisson_ratio, _WEIGHTLESS), shape, cover=None, friction=0)
+    filler, error = fit_material(blank, episode["tip_radius_m"], press_curves(episode))
+    if mass is None:  # as dense as a foam of its modulus
+        density = min(1100 * math.sqrt(filler.youngs_modulus / 1e7), 1100)
+    else:
+        check_range("mass", mass, 0.001, 10, "kg")
+        density = mass / blank.mass_and_centre[0] * _WEIGHTLESS
+    filler, friction = replace(filler, density=density), min(max(episode["friction"], 0), 2)
+    surface: dict[str, Any] = {
+        "friction": friction,
+        "friction_spread": friction_spread(friction, episode["roughness"]),
+    }
+    replace(blank, filler=filler, **surface)  # refused if it can't stand
+
+    constants = {
+        name: float(f"{value:.4g}") for name, value in asdict(filler).items() if math.isfinite(value)
+    }
+    surface = {name: round(value, 4) for name, value in surface.items()}
+    top = {"shape": shape, "size": size, "cover": "none", **surface}
+    lines = [f"{name} = {json.dumps(value)}" for name, value in (top | constants).items()]
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(out) as partial:
+        partial.write_text("\n".join([*lines[: len(top)], "", "[filler]", *lines[len(top) :], ""]), "utf-8")
+    return {"object": str(out), **surface, **constants, "force_error": round(error, 4)}
