@@ -95,7 +95,11 @@ def test_wsg_frames_survive_any_cuts_and_noise():
 
 
 def test_the_wsg_driver_speaks_the_published_bytes():
-    data = {0x53: struct.pack("<8f", 110, 5, 420, 100, 5000, 5, 80, 80), 0x43: struct.pack("<f", 42), 0x40: bytes(4)}
+    data = {
+        0x53: struct.pack("<8f", 110, 5, 420, 100, 5000, 5, 80, 80),
+        0x43: struct.pack("<f", 42),
+        0x40: bytes(4),
+    }
     canned, heard = {0x20: wsg_frames.encode(0x20, b"\x1a\0") + WSG["homed"], 0x21: WSG["pending"]}, []
 
     def serve():
@@ -103,7 +107,9 @@ def test_the_wsg_driver_speaks_the_published_bytes():
             while request := line.recv(99):
                 heard.append(request)
                 command = request[3]
-                line.sendall(canned.get(command) or wsg_frames.encode(command, b"\0\0" + data.get(command, b"")))
+                line.sendall(
+                    canned.get(command) or wsg_frames.encode(command, b"\0\0" + data.get(command, b""))
+                )
 
     with socket.create_server(("127.0.0.1", 0)) as server:
         threading.Thread(target=serve, daemon=True).start()
@@ -117,7 +123,10 @@ def test_the_wsg_driver_speaks_the_published_bytes():
 
 def test_the_wsg_emulator_speaks_the_published_bytes():
     fingers = wsg_fingers()
-    with WSG50Emulator(fingers) as emulator, socket.create_connection((emulator.host, emulator.port), 5) as line:
+    with (
+        WSG50Emulator(fingers) as emulator,
+        socket.create_connection((emulator.host, emulator.port), 5) as line,
+    ):
         answers = line.makefile("rb")
         line.sendall(wsg_frames.encode(0x90) + wsg_frames.encode(0x20, b"\0") + WSG["move"])
         replies = [answers.read(10) for _ in range(4)]
@@ -150,7 +159,9 @@ def test_the_wsg_driver_reads_through_a_bad_line(wire):
 def test_the_wsg_driver_asks_again_for_a_lost_answer_and_reports_a_lost_gripper():
     fingers, lost = wsg_fingers(), []
     with WSG50Emulator(fingers) as emulator, WSG50(emulator.host, emulator.port) as gripper:
-        emulator.wire = lambda message: [message] if message[3] != 0x32 or lost else lost.append(message) or []
+        emulator.wire = lambda message: (
+            [message] if message[3] != 0x32 or lost else lost.append(message) or []
+        )
         gripper.grip(9.0)
         assert lost and fingers.command == (0, 9.0)
         with pytest.raises(InputError, match=r"2\.5 to 40"):
@@ -226,7 +237,10 @@ def test_an_unplugged_ag95_is_reported():
 
 
 def test_the_netft_driver_speaks_the_published_bytes():
-    with NetFTEmulator(lambda: LOAD, units=("lbf", "lbf-in")) as page, socket.socket(type=socket.SOCK_DGRAM) as line:
+    with (
+        NetFTEmulator(lambda: LOAD, units=("lbf", "lbf-in")) as page,
+        socket.socket(type=socket.SOCK_DGRAM) as line,
+    ):
         line.bind(("127.0.0.1", 0))
         line.settimeout(5)
         heard = []
@@ -254,7 +268,10 @@ def test_the_netft_emulator_speaks_the_published_bytes():
 
 def test_the_netft_driver_gives_no_wrong_reading():
     load = LOAD.copy()
-    with NetFTEmulator(load.copy) as emulator, NetFT(emulator.host, emulator.port, emulator.http_port) as sensor:
+    with (
+        NetFTEmulator(load.copy) as emulator,
+        NetFT(emulator.host, emulator.port, emulator.http_port) as sensor,
+    ):
         for fault in (lambda m: [], lambda m: [m[:20], m[20:]], lambda m: [m, m]):
             emulator.wire = every_other(fault)
             load += 0.25

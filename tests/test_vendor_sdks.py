@@ -60,7 +60,13 @@ def test_the_check_refuses_wrong_arguments():
 
 def test_the_ur5_calls_fit_its_sdk(monkeypatch):
     calls = []
-    answers = {"getTimestamp": time.time, "isConnected": True, "getActualTCPPose": POSE, "servoL": True, "setWatchdog": True}
+    answers = {
+        "getTimestamp": time.time,
+        "isConnected": True,
+        "getActualTCPPose": POSE,
+        "servoL": True,
+        "setWatchdog": True,
+    }
     for module, name in ((rtde_receive, "RTDEReceiveInterface"), (rtde_control, "RTDEControlInterface")):
         monkeypatch.setattr(module, name, stand_in(getattr(module, name), calls, answers))
     with UR5("arm.invalid", 0.01, timeout=0.1) as arm:
@@ -78,7 +84,10 @@ def test_the_ur5_calls_fit_its_sdk(monkeypatch):
 
 
 def test_the_aubo_calls_fit_its_sdk(monkeypatch):
-    calls, answers = [], {"hasConnected": True, "getRobotNames": ["rob1"], "getTcpPose": POSE, "isServoModeEnabled": True}
+    calls, answers = (
+        [],
+        {"hasConnected": True, "getRobotNames": ["rob1"], "getTcpPose": POSE, "isServoModeEnabled": True},
+    )
     for name in ("RobotInterface", "MotionControl", "RobotState"):
         answers[f"get{name}"] = stand_in(getattr(pyaubo_sdk, name), calls, answers)
     monkeypatch.setattr(pyaubo_sdk, "RpcClient", stand_in(pyaubo_sdk.RpcClient, calls, answers))
@@ -127,7 +136,10 @@ def test_the_realsense_aligns_depth_to_colour(tmp_path):
     lens.width, lens.height, lens.fx, lens.fy, lens.ppx, lens.ppy = 64, 48, 60, 60, 31.5, 23.5
     counts = np.zeros((48, 64), np.uint16)
     counts[:, 20:40] = 500
-    kinds = (rs.stream.depth, rs.format.z16, counts), (rs.stream.color, rs.format.rgb8, np.full((48, 64, 3), (200, 9, 30), np.uint8))
+    kinds = (
+        (rs.stream.depth, rs.format.z16, counts),
+        (rs.stream.color, rs.format.rgb8, np.full((48, 64, 3), (200, 9, 30), np.uint8)),
+    )
     for number, (kind, layout, pixels) in enumerate(kinds):
         stream, sensor = rs.video_stream(), device.add_sensor(str(kind))
         stream.type, stream.fmt, stream.uid, stream.bpp = kind, layout, number, pixels[0, 0].nbytes
@@ -146,7 +158,10 @@ def test_the_realsense_aligns_depth_to_colour(tmp_path):
             frame = rs.software_video_frame()
             frame.pixels, frame.bpp, frame.stride = pixels, pixels[0, 0].nbytes, pixels[0].nbytes
             frame.timestamp, frame.frame_number, frame.depth_units = number * 1e3 / 30, number, 0.001
-            frame.domain, frame.profile = rs.timestamp_domain.hardware_clock, profile.as_video_stream_profile()
+            frame.domain, frame.profile = (
+                rs.timestamp_domain.hardware_clock,
+                profile.as_video_stream_profile(),
+            )
             sensor.on_video_frame(frame)
         time.sleep(1 / 30)
     for live in recorder.query_sensors():
@@ -169,7 +184,9 @@ def test_the_tracker_keeps_identities_on_real_frames(real_data):
         inner = ((followed > 20) & (followed < (300, 220))).all(axis=1)
         for before, frame in zip(frames, frames[1:], strict=False):  # noqa: RUF007
             shifts = tracker.track(frame)
-            followed = cv2.calcOpticalFlowPyrLK(before, frame, followed, None, winSize=(15, 15), maxLevel=1)[0]
+            followed = cv2.calcOpticalFlowPyrLK(before, frame, followed, None, winSize=(15, 15), maxLevel=1)[
+                0
+            ]
         apart = np.linalg.norm(tracker.rest + shifts - followed, axis=1)[inner]
         assert inner.sum() > 40 and np.percentile(apart, 95) < tracker.pitch / 4, grasp.touch[0]
         back = [tracker.track(frame) for frame in frames[::-1]][-1]

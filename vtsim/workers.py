@@ -4,11 +4,12 @@ import logging
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from itertools import islice
 from typing import Any, Protocol, TypeVar
 
@@ -95,9 +96,13 @@ def ray_workers(address: str) -> Iterator[Runner]:
         return
     if address == "local":
         raise InputError("give the address of a running Ray cluster, or use local workers")
-    ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     try:
-        yield run
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    except (ray.exceptions.RayError, ConnectionError, ValueError) as error:
+        raise ConnectionError(f"Ray at {address} can't be joined: {error}") from error
+    try:
+        with redirect_stdout(sys.stderr):  # where Ray reports a dead worker
+            yield run
     finally:
         ray.shutdown()
 

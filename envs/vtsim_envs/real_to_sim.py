@@ -14,7 +14,7 @@ from vtsim.data import Episode, open_dataset
 from vtsim.data.layout import replacing
 from vtsim.errors import InputError, check_count, check_range
 from vtsim.soft import Material, SoftObject
-from vtsim.soft.press import BallContact, patchy_friction
+from vtsim.soft.press import HARDNESS, BallContact, patchy_friction
 from vtsim.soft.shapes import onto_surface
 from vtsim_envs.procedures.probe import PHASES
 
@@ -52,47 +52,41 @@ def press_curves(episode: Episode) -> list[Curve]:
     return curves
 
 
-def replayed(soft: SoftObject, radius: float, curves: list[Curve], sunk: float) -> np.ndarray:
-    """The simulated force along each curve. A press begins `sunk` metres past the surface."""
-    forces, top = [], soft.solid.size[2]
-    for curve in curves:
-        contact = BallContact(soft, radius, np.random.default_rng(0))
-        point, normal = onto_surface(soft.solid, np.array([*curve.place, top + radius]))
-        for depth, period in zip(curve.depth, np.diff(curve.time, prepend=curve.time[0] - 0.01), strict=True):
-            forces.append(contact.step(point + (radius - depth - sunk) * normal, period) @ normal)
+def replayed(soft: SoftObject, radius: float, curves: list[Curve], sunk: np.ndarray) -> np.ndarray:
+    """The simulated force along each curve. A press is first felt `sunk` metres past the surface."""
+    contact, forces, now = BallContact(soft, radius, np.random.default_rng(0)), [], 0.0
+    for curve, start in zip(curves, sunk, strict=True):
+        point, normal = onto_surface(soft.solid, np.array([*curve.place, soft.solid.size[2] + radius]))
+        contact.step(point + 2 * radius * normal, curve.time[0] - now)
+        for depth, period in zip(curve.depth, np.diff(curve.time, prepend=curve.time[0]), strict=True):
+            forces.append(contact.step(point + (radius - depth - start) * normal, period) @ normal)
+        now = curve.time[-1]
     return np.array(forces)
 
 
 def fit_material(blank: SoftObject, radius: float, curves: list[Curve]) -> tuple[Material, float]:
     """And its error: the RMS, as a share of the greatest force."""
-    measured, (start,) = np.concatenate([curve.force for curve in curves]), blank.filler
+    measured, (start,), count = np.concatenate([curve.force for curve in curves]), blank.filler, len(curves)
 
+    # The millimetres sunk, the relaxation, and the logarithms of the modulus, its time and the yield stress.
     def material(x: np.ndarray) -> Material:
-        modulus, fading, *strength = np.exp(x[2:]).tolist()
-        changes = {"youngs_modulus": modulus, "relaxation": float(x[1]), "relaxation_time": fading}
+        modulus, fading, *strength = np.exp(x[count + 1 :]).tolist()
+        changes = {"youngs_modulus": modulus, "relaxation": float(x[count]), "relaxation_time": fading}
         return replace(start, **changes, yield_stress=min([math.inf, *strength]))
 
     def misses(x: np.ndarray) -> np.ndarray:
-        return (
-            replayed(replace(blank, filler=material(x)), radius, curves, 1e-3 * x[0]) - measured
-        ) / measured.max()
+        simulated = replayed(replace(blank, filler=material(x)), radius, curves, 1e-3 * x[:count])
+        return np.asarray((simulated - measured) / measured.max())
 
-    # Millimetres sunk, the relaxation, and the logarithms of the modulus, its time and the yield stress.
-    low = np.array([-0.5, 0, *np.log([1.001e3, 0.05, 101])])
-    high = np.array([3, 0.89, *np.log([0.99e8, 30, 1e8])])
-    modulus = start.youngs_modulus * measured.max() / replayed(blank, radius, curves, 0).max()
+    def solved(*guess: float) -> Any:
+        x = np.array([0.3] * count + [0.1, *np.log(guess)])
+        low = np.array([-0.5] * count + [0, *np.log([1.001e3, 0.05, 101])])[: len(x)]
+        high = np.array([5] * count + [0.89, *np.log([0.99e8, 30, 1e8])])[: len(x)]
+        return least_squares(misses, x.clip(low, high), bounds=(low, high), ftol=1e-3, max_nfev=25)
+
+    modulus = start.youngs_modulus * measured.max() / replayed(blank, radius, curves, np.zeros(count)).max()
     pressure = measured.max() / (2 * math.pi * radius * max(curve.depth.max() for curve in curves))
-    guesses = [0.3, 0.1, math.log(modulus), 0], [0.3, 0.1, math.log(3 * modulus), 0, math.log(pressure / 3)]
-    elastic, yielding = (
-        least_squares(
-            misses,
-            np.clip(x, low[: len(x)], high[: len(x)]),
-            bounds=(low[: len(x)], high[: len(x)]),
-            ftol=1e-3,
-            max_nfev=25,
-        )
-        for x in guesses
-    )
+    elastic, yielding = solved(modulus, 1.0), solved(3 * modulus, 1.0, pressure / HARDNESS)
     best = yielding if yielding.cost < _YIELD_GAIN**2 * elastic.cost else elastic
     return material(best.x), float(np.sqrt(np.mean(best.fun**2)))
 

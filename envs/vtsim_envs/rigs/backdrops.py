@@ -108,9 +108,10 @@ class ProbeBackdrop(Device):
     def __init__(self, file: RigFile, looking: bool) -> None:
         assert file.probe is not None
         self._config = ProbeConfig(file.probe.tip_radius, file.probe.tip_offset, file.probe.rate)
-        self._looking, self._rng = looking, np.random.default_rng(file.scene.seed)
+        self._looking = looking
+        instance, self._rng = np.random.default_rng(file.scene.seed).spawn(2)  # as `vtsim explore` draws them
         self.arm = IdealArm(np.zeros(3))
-        self.place(soft_object(file.scene.object or "object-5").instance(self._rng))
+        self.place(soft_object(file.scene.object or "object-5").instance(instance))
 
     def place(self, soft: SoftObject) -> None:
         if self._looking:
