@@ -1,5 +1,6 @@
 import json
 
+import cv2
 import numpy as np
 from click.testing import CliRunner
 
@@ -29,3 +30,11 @@ def pixel_centres(sensor):
 def ball_depth(sensor, radius=0.002, depth=0.0008, centre=(0, 0)):
     x, y = pixel_centres(sensor)
     return np.sqrt(np.maximum(radius**2 - (x - centre[0]) ** 2 - (y - centre[1]) ** 2, 0)) - radius + depth
+
+
+def video(path, frames, rate=50):
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter_fourcc(*"FFV1"), rate, frames[0].shape[1::-1])
+    for frame in frames:
+        writer.write(frame[..., ::-1].copy())
+    writer.release()
+    return path

@@ -145,7 +145,9 @@ def cluster():
 
 def test_ray_gives_the_same_arrays_though_a_worker_is_killed(generate, unbroken, tmp_path, cluster):
     address, environment, head = cluster
-    with midway(tmp_path, *generate, tmp_path, "--ray", address, "--json", env=environment, stdout=subprocess.PIPE) as process:
+    with midway(
+        tmp_path, *generate, tmp_path, "--ray", address, "--json", env=environment, stdout=subprocess.PIPE
+    ) as process:
         while not (writing := list(tmp_path.glob(".shard-*.h5.*"))):
             time.sleep(0.005)
         worker = psutil.Process(int(writing[0].name.split(".")[3].split("-")[0]))

@@ -9,7 +9,7 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
-from helpers import command, refusal
+from helpers import command, refusal, video
 
 from vtsim.data import open_dataset
 from vtsim.errors import InputError
@@ -150,6 +150,18 @@ def test_pressing_too_hard_stops_the_probe(rig_file):
     assert 40 < np.linalg.norm(rig.backdrop.world.force) < 60
 
 
+def test_a_stale_sensor_stops_the_arm(rig_file, tmp_path):
+    """A video of one frame a second is a camera that has frozen."""
+    video(tmp_path / "frozen.avi", [np.full((48, 64, 3), 99, np.uint8)] * 30, rate=1)
+    real = '[touch]\ndriver = "webcam"\nsources = ["frozen.avi"]\nmm_per_pixel = 0.06'
+    with open_rig(rig_file(BOX, ('[touch]\ndriver = "simulated"', real))) as rig:
+        stops = []
+        rig.backdrop.arm.stop = lambda: stops.append(rig.arm.position)
+        with pytest.raises(DeviceError, match=r"frozen\.avi: no reading"):
+            rig.travel(rig.arm.position + (0, 0, 0.3))
+        assert len(stops) == 1 and stops[0][2] < 0.3
+
+
 def lose_the_gripper(rig):
     rig.devices["gripper"]._socket.shutdown(2)
 
@@ -210,7 +222,8 @@ def test_an_episode_that_a_crash_left_uncounted_is_kept(rig_file, tmp_path):
 
 
 def test_a_probe_recording_fits_the_objects_material(rig_file, tmp_path):
-    truth = 'cover = "none"\nfriction = 0.5\n[filler]\nyoungs_modulus = 8e4\nrelaxation = 0.25\nrelaxation_time = 0.7'
+    truth = 'cover = "none"\nfriction = 0.5\n[filler]\nyoungs_modulus = 8e4\n'
+    truth += "relaxation = 0.25\nrelaxation_time = 0.7"
     (cube := tmp_path / "truth.toml").write_text(truth)
     command(
         "record",

@@ -5,11 +5,10 @@ import time
 
 import cv2
 import numpy as np
-import pyaubo_sdk
-import pyrealsense2 as rs
 import pytest
 import rtde_control
 import rtde_receive
+from helpers import video
 
 from vtsim.data.slip2018 import read_slip2018
 from vtsim.frames import read_image
@@ -18,7 +17,17 @@ from vtsim.hardware.cameras import fitted
 from vtsim.tactile.tracking import MarkerTracker
 
 POSE = [0.4, 0.1, 0.3, 0.0, 3.14, 0.0]
-KINDS = {"Sequence": list, "list": list, "List": list, "Float": float, "float": float, "bool": bool, "Int": int, "int": int, "str": str}  # fmt: skip
+KINDS = {
+    "Sequence": list,
+    "list": list,
+    "List": list,
+    "Float": float,
+    "float": float,
+    "bool": bool,
+    "Int": int,
+    "int": int,
+    "str": str,
+}
 
 
 def accepts(documentation, arguments):
@@ -84,6 +93,7 @@ def test_the_ur5_calls_fit_its_sdk(monkeypatch):
 
 
 def test_the_aubo_calls_fit_its_sdk(monkeypatch):
+    pyaubo_sdk = pytest.importorskip("pyaubo_sdk")
     calls, answers = (
         [],
         {"hasConnected": True, "getRobotNames": ["rob1"], "getTcpPose": POSE, "isServoModeEnabled": True},
@@ -99,14 +109,6 @@ def test_the_aubo_calls_fit_its_sdk(monkeypatch):
         with pytest.raises(DeviceError, match="refused a target"):
             arm.move_to(np.array([0.4, 0.1, 0.32]))
     assert [name for name, _ in calls[-3:]] == ["setServoMode", "stopLine", "disconnect"]
-
-
-def video(path, frames, rate=50):
-    writer = cv2.VideoWriter(str(path), cv2.VideoWriter_fourcc(*"FFV1"), rate, frames[0].shape[1::-1])
-    for frame in frames:
-        writer.write(frame[..., ::-1].copy())
-    writer.release()
-    return path
 
 
 def test_a_camera_gives_its_newest_frame_and_then_its_end(tmp_path):
@@ -131,6 +133,7 @@ def test_the_mini_is_cropped_and_the_digit_turned_as_their_makers_do(tmp_path):
 
 def test_the_realsense_aligns_depth_to_colour(tmp_path):
     """Its depth camera is 50 mm to the side, so at 0.5 m and 60 pixels of focal length an edge moves by 6."""
+    rs = pytest.importorskip("pyrealsense2", exc_type=ImportError)  # which needs libusb
     device, path = rs.software_device(), tmp_path / "scene.db3"
     lens, sensors = rs.intrinsics(), []
     lens.width, lens.height, lens.fx, lens.fy, lens.ppx, lens.ppy = 64, 48, 60, 60, 31.5, 23.5
@@ -176,7 +179,7 @@ def test_the_realsense_aligns_depth_to_colour(tmp_path):
 
 
 def test_the_tracker_keeps_identities_on_real_frames(real_data):
-    """Played forwards and then back, each marker must end where it began. Optical flow is a second opinion."""
+    """Played forwards and back, each marker ends where it began. Optical flow is a second opinion."""
     for grasp in read_slip2018(real_data("slip-sample"))[0]:
         frames = [fitted(read_image(path), (240, 320)) for path in grasp.touch]
         tracker = MarkerTracker(frames[0])

@@ -33,12 +33,13 @@ def bench() -> None:
 
 @bench.command()
 @preset_option
+@click.option("--only", multiple=True, help="Run just this part of the report. Repeat it for more.")
 @json_option
-def speed(preset: str, as_json: bool) -> None:
+def speed(preset: str, only: tuple[str, ...], as_json: bool) -> None:
     """Time each path on one core, beside its peer."""
-    from vtsim_benchmarks.speed import run
+    from vtsim_benchmarks.speed.suite import run
 
-    report(run(preset), as_json)
+    report(run(preset, only), as_json)
 
 
 @bench.command()

@@ -10,7 +10,8 @@ from vtsim.errors import check_choice, check_count, check_range
 from vtsim.ripple import Ripple
 from vtsim.scene.catalogue import NAMES, catalogue_object
 from vtsim.scene.fem_grasp import FemGraspWorld
-from vtsim.scene.grasp_world import Grasp, GraspWorld
+from vtsim.scene.grasp_body import Grasp
+from vtsim.scene.grasp_world import GraspWorld
 from vtsim.scene.meshes import load_mesh
 from vtsim.scene.objects import Graspable
 from vtsim.scene.soft_objects import graspable

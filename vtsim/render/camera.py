@@ -112,29 +112,37 @@ def _shade(  # type: ignore[no-untyped-def]
         lamp, table_colour = _row(settings, 5), _row(settings, 6)
         ambient, vignette, table_lamp = _row(settings, 7)
         pattern, contrast, _ = _row(settings, 8)
+        # Neighbours mostly share a material, so its constants are read only where it changes.
+        material, part, texture, glow, gloss = -1, 0, 0, 0.0, 0.0
+        base, texels, towards = (
+            ti.Vector.zero(ti.f32, 3),
+            ti.Vector.zero(ti.f32, 2),
+            ti.Matrix.zero(ti.f32, 3, 3),
+        )
         for j in range(width):
             colour = ti.Vector([0.0, 0.0, 0.0])
             ray = to_table @ ti.Vector([j + 0.5, i + 0.5, 1.0])
             table_depth = 1 / ti.max(ray[4], 1 / FAR)
             if depth[0, i, j] < table_depth:
                 index, second, third = int(hits[0, i, j, 0]), hits[0, i, j, 1], hits[0, i, j, 2]
-                material = int(triangles[index, MATERIAL])
-                part = int(materials[material, OWNER])
-                normal = interpolate(triangles, index, NORMAL, 3, second, third)
-                if normal.dot(_row(settings, 9 + 3 * part)) < -0.4:  # wound inside out
-                    normal = -normal
-                light = ambient + ti.max(normal.dot(_row(settings, 10 + 3 * part)), 0.0) * lamp
-                light += materials[material, GLOW] * (1 - light)
-                colour = ti.Vector([materials[material, COLOUR + c] for c in ti.static(range(3))]) * light
-                if materials[material, TEXTURE] >= 0:
+                if int(triangles[index, MATERIAL]) != material:
+                    material = int(triangles[index, MATERIAL])
+                    part, texture = int(materials[material, OWNER]), int(materials[material, TEXTURE])
+                    glow, gloss = materials[material, GLOW], 500 * materials[material, GLOSS]
+                    base = ti.Vector([materials[material, COLOUR + c] for c in ti.static(range(3))])
                     texels = ti.Vector([materials[material, TEXELS], materials[material, TEXELS + 1]])
-                    place = interpolate(triangles, index, UV, 2, second, third) * texels
-                    colour *= _texel(textures, int(materials[material, TEXTURE]), place)
+                    towards = ti.Matrix.rows([_row(settings, 9 + 3 * part + k) for k in ti.static(range(3))])
+                to_eye, to_lamp, halfway = towards @ interpolate(triangles, index, NORMAL, 3, second, third)
+                side = ti.select(to_eye < -0.4, -1.0, 1.0)  # wound inside out
+                light = ambient + ti.max(side * to_lamp, 0.0) * lamp
+                colour = base * (light + glow * (1 - light))
+                if texture >= 0:
+                    colour *= _texel(
+                        textures, texture, interpolate(triangles, index, UV, 2, second, third) * texels
+                    )
                 else:
                     colour *= 255
-                colour += (
-                    500 * materials[material, GLOSS] * normal.dot(_row(settings, 11 + 3 * part)) ** 32 * lamp
-                )
+                colour += gloss * ti.max(ti.abs(halfway), 0.2) ** 32 * lamp  # any less would be denormal
                 mask[i, j] = part
             else:
                 ray *= table_depth

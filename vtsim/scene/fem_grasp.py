@@ -5,7 +5,8 @@ import numpy as np
 from vtsim.errors import InputError
 from vtsim.scene.bullet import GRAVITY, pybullet
 from vtsim.scene.fem_cube import MARGIN, FemCube
-from vtsim.scene.grasp_world import CLEARANCE, SLIP_SPEED, Grasp, GraspState, GraspWorld
+from vtsim.scene.grasp_body import Grasp
+from vtsim.scene.grasp_world import CLEARANCE, SLIP_SPEED, GraspState, GraspWorld
 from vtsim.scene.gripper import STROKE, SimulatedArm, SimulatedGripper
 from vtsim.scene.gripper_model import FINGERS, GIVES, LIFT, PADS, SENSOR_AXES, URDF
 from vtsim.tactile import TactileSensor

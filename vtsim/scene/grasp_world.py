@@ -6,14 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from vtsim.errors import check_count, check_range
-from vtsim.ripple import FLAT, Ripple
 from vtsim.scene.bullet import GRAVITY, HULL_MARGIN, Client, pose_matrix, pybullet
 from vtsim.scene.contacts import PadLoad, loaded_points, surface_motion
-from vtsim.scene.grasps import Site
+from vtsim.scene.grasp_body import ON_PADS, ON_TABLE, Grasp, add_object
 from vtsim.scene.gripper import STROKE, Drive, SimulatedArm, SimulatedGripper
 from vtsim.scene.gripper_model import FINGERS, GIVES, LIFT, PADS, SENSOR_AXES, load_gripper
-from vtsim.scene.hulls import convex_pieces
-from vtsim.scene.objects import Graspable
 from vtsim.scene.soft_gripper import SoftGripper
 from vtsim.scene.views import Appearance, HandCamera, TouchCamera
 from vtsim.soft.squeeze import Squeeze
@@ -21,6 +18,7 @@ from vtsim.tactile import GelPads, TactileSensor
 from vtsim.tactile.layer import Softness
 
 PHYSICS_RATE = 240  # Hz, at least
+SOLVER_RESIDUAL = 1e-12
 GEL_RESOLUTION = 20  # cells along a pad
 SLIP_SPEED, SLIP_SPIN = 0.001, math.radians(4)  # m/s and rad/s at the pads, from which a frame counts as slip
 CLEARANCE = 0.001  # m from each pad to the object at the start
@@ -28,27 +26,9 @@ _TABLE_FRICTION = 0.4
 # Bullet keeps old contact points beside a new one unless they are within this threshold, and they make
 # a pad chatter. The setting is shared by every client in the process, so it is put back after each tick.
 _ONE_POINT, _BULLET_DEFAULT = 2.0, 0.02
-_ON_TABLE, _ON_PADS = 1, 2  # collision groups
 _HANDED = (1.0, -1.0)  # the hand's x and y, and a turn about its x, as each sensor sees them
 _JOINTS = (LIFT, *FINGERS, *GIVES, *PADS)
 _TWIST_OVER_SHEAR = 2.0  # times the patch's radius squared: 1.4 on a thin gel, and 2.9 on a half-space
-
-
-@dataclass(frozen=True, eq=False)
-class Grasp:
-    """All that decides a grasp's physics, apart from the sensor and the commands."""
-
-    object: Graspable
-    site: Site
-    mass: float  # kg
-    friction: float  # between pad and object
-    centre_of_mass: tuple[float, float, float]  # m, in the object's frame
-    yaw: float = 0.0  # rad by which the object is turned from square with the pads
-    patchiness: Ripple = FLAT  # the share by which friction differs, against the metres slid
-
-    def __post_init__(self) -> None:
-        check_range("mass", self.mass, 0.005, 10, "kg")
-        check_range("friction", self.friction, 0.05, 3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,7 +144,7 @@ class GraspWorld:
         client.setPhysicsEngineParameter(
             fixedTimeStep=self._step,
             numSolverIterations=50,
-            solverResidualThreshold=1e-12,
+            solverResidualThreshold=SOLVER_RESIDUAL,
             deterministicOverlappingPairs=1,
             enableFileCaching=0,
             contactSlop=0.0,
@@ -172,14 +152,14 @@ class GraspWorld:
         plane = client.createCollisionShape(pybullet.GEOM_PLANE)
         table = client.createMultiBody(0, plane, basePosition=(0, 0, -HULL_MARGIN))
         client.changeDynamics(table, -1, lateralFriction=_TABLE_FRICTION)
-        client.setCollisionFilterGroupMask(table, -1, _ON_TABLE, _ON_TABLE)
+        client.setCollisionFilterGroupMask(table, -1, ON_TABLE, ON_TABLE)
 
-        self.body = self._add_object(grasp)
+        self.body = add_object(client, grasp)
         client.performCollisionDetection()  # the table's contact keeps the default threshold, and many points
         self.robot = load_gripper(client, site[:3], sensor.size, sensor.gel.dome_radius)
         client.changeDynamics(self.robot, -1, linearDamping=0, angularDamping=0)
         for link in PADS:
-            client.setCollisionFilterGroupMask(self.robot, link, _ON_PADS, _ON_PADS)
+            client.setCollisionFilterGroupMask(self.robot, link, ON_PADS, ON_PADS)
             # No friction anchor: an anchored point ignores new stiffness and spinning friction.
             client.changeDynamics(
                 self.robot, link, lateralFriction=grasp.friction, contactStiffness=3e3, contactDamping=30
@@ -196,42 +176,6 @@ class GraspWorld:
             softness = self.squeeze.youngs_modulus, self.squeeze.filler.poisson_ratio
         self.arm = SimulatedArm(client, self.robot, self._origin, self.period)
         return softness
-
-    def _add_object(self, grasp: Grasp) -> int:
-        """Its hull meets the table. Its pieces, which follow its hollows, meet the pads."""
-        client, centre = self.client, np.array(grasp.centre_of_mass)
-        # A small flat under the centre of mass keeps round things from rolling off before they are gripped.
-        flat = centre * (1, 1, 0) + 0.002 * np.array([(1, 1, 0), (1, -1, 0), (-1, 1, 0), (-1, -1, 0)])
-        pieces = [
-            client.convex_shape(piece - centre)
-            for piece in convex_pieces(grasp.object.silhouette, grasp.site)
-        ]
-        count = len(pieces)
-        turn = pybullet.getQuaternionFromEuler((0, 0, grasp.yaw))
-        pivot = np.array(grasp.site[:3])
-        body = client.createMultiBody(
-            grasp.mass,
-            client.convex_shape(np.vstack([grasp.object.hull, flat]) - centre),
-            basePosition=pivot + pose_matrix(pivot, turn)[:3, :3] @ (centre - pivot),
-            baseOrientation=turn,
-            linkMasses=[0] * count,
-            linkCollisionShapeIndices=pieces,
-            linkVisualShapeIndices=[-1] * count,
-            linkPositions=[(0, 0, 0)] * count,
-            linkOrientations=[(0, 0, 0, 1)] * count,
-            linkInertialFramePositions=[(0, 0, 0)] * count,
-            linkInertialFrameOrientations=[(0, 0, 0, 1)] * count,
-            linkParentIndices=[0] * count,
-            linkJointTypes=[pybullet.JOINT_FIXED] * count,
-            linkJointAxis=[(0, 0, 1)] * count,
-        )
-        inertia = grasp.mass * grasp.object.silhouette.inertia
-        client.changeDynamics(body, -1, localInertiaDiagonal=inertia, linearDamping=0, angularDamping=0)
-        for link in range(-1, count):
-            group = _ON_TABLE if link < 0 else _ON_PADS
-            client.setCollisionFilterGroupMask(body, link, group, group)
-            client.changeDynamics(body, link, lateralFriction=1.0)  # Bullet multiplies the two bodies' values
-        return int(body)
 
     def _couple(self) -> GraspState:
         """Load the gels as Bullet loads the pads, and give Bullet the patches that result."""

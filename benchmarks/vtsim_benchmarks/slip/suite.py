@@ -19,7 +19,7 @@ from vtsim_agents.slip.train import train
 from vtsim_benchmarks.runs import Row, claim_benchmark, digest, kept
 from vtsim_benchmarks.slip import attention, audit, tracks
 from vtsim_benchmarks.slip.page import write_page
-from vtsim_benchmarks.timing import milliseconds
+from vtsim_benchmarks.speed.timing import milliseconds
 
 _FOLDS = 4
 _WARNING = {"target": "warning", "window": 6}

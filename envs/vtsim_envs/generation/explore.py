@@ -70,7 +70,7 @@ def generate_explore(
     manifest = Manifest("explore", asdict(config), seed, episodes, config.shard_size, {}, inputs)
     recipe = ExploreEpisodes(config, seed, kinds)
     results = fill(folder, manifest, recipe, _EPISODE_BYTES, workers, progress, _write_tables)
-    return results | {"features": str(folder / "features.csv"), "traces": str(folder / "traces.csv")}
+    return results | {table.stem: str(table) for table in sorted(folder.glob("*.csv"))}
 
 
 def _write_tables(folder: Path) -> None:

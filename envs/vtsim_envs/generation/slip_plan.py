@@ -8,7 +8,8 @@ import numpy as np
 
 from vtsim.ripple import FLAT, Ripple
 from vtsim.scene.bullet import GRAVITY
-from vtsim.scene.grasp_world import Grasp, GraspWorld
+from vtsim.scene.grasp_body import Grasp
+from vtsim.scene.grasp_world import GraspWorld
 from vtsim.scene.gripper import MAX_FORCE, STROKE
 from vtsim.scene.views import Appearance
 from vtsim.tactile import TactileSensor

@@ -14,7 +14,7 @@ from vtsim.hardware.grippers import FORCE_RANGES
 from vtsim.ripple import Ripple
 from vtsim.scene.bullet import GRAVITY
 from vtsim.scene.catalogue import NAMES
-from vtsim.scene.grasp_world import Grasp
+from vtsim.scene.grasp_body import Grasp
 from vtsim.scene.objects import Graspable
 from vtsim.soft import catalogue
 from vtsim.soft.stiffness import pad_stiffness

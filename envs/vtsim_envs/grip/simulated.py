@@ -24,7 +24,6 @@ from vtsim_envs.procedures.carry import AHEAD, RATE, STEPS
 
 SLID, DROPPED = 0.005, 0.015  # m of slip
 RESOLUTION = 12  # solver cells along a pad: finer than its markers
-OUTCOMES = ("success", "slid", "dropped", "crushed")
 # The reward's charges: a mm of slip, a step at e times the least force, a step at 10% strain, and failing.
 SLIP_COST, FORCE_COST, DEFORMATION_COST, FAILURE_COST, SUCCESS_REWARD = 0.2, 0.025, 0.005, 5.0, 5.0
 _OPTIONS = ("object", "mass", "friction", "strength", "nominal", "appearance_seed")

@@ -12,7 +12,7 @@ from vtsim.data.layout import UNLABELLED, Manifest
 from vtsim.data.reader import Dataset, Episode
 from vtsim.frames import encode_image
 
-_FRAMES, _POINTS, _SIDE = 24, 240, 192  # at most: pictures and plotted points an episode, and pixels
+_FRAMES, _POINTS, _SIDE = 24, 240, 160  # at most: pictures and plotted points an episode, and pixels
 _BINS, _CLASSES = 16, 12
 _STABLE = {1: "stable", 0: "slipped", UNLABELLED: "unlabelled"}
 _PLOTS = {  # each array's title and scale
@@ -66,7 +66,7 @@ def _film(frames: np.ndarray, suffix: str = ".jpg") -> Row:
     rows, columns = frames.shape[1:3]
     size = [max(round(side * min(_SIDE / max(rows, columns), 1)), 1) for side in (columns, rows)]
     strip = np.vstack([cv2.resize(frame, size, interpolation=cv2.INTER_AREA) for frame in frames])
-    data = base64.b64encode(encode_image(strip, suffix, 70)).decode()
+    data = base64.b64encode(encode_image(strip, suffix, 60)).decode()
     return {"size": size, "source": f"data:image/{'png' if suffix == '.png' else 'jpeg'};base64,{data}"}
 
 

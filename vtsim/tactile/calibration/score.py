@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
-from vtsim.tactile.calibration.fit import Calibration, calibrate
+from vtsim.tactile.calibration.fit import calibrate
 from vtsim.tactile.calibration.presses import Presses
+from vtsim.tactile.calibration.regression import Calibration
 from vtsim.tactile.sensor import TactileSensor
 
 BOX = 1.5  # contact radii to either side of the centre

@@ -1,0 +1,1 @@
+"""`vtsim bench speed`."""
