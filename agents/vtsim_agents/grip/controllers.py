@@ -51,8 +51,9 @@ class Explored(Controller):
     """
 
     stateless = False
-    defaults: ClassVar = {"safety": 3.0, "strain": 0.2}
+    defaults: ClassVar = {"safety": 3.0, "strain": 0.151}
     _TOLD = ("typical_mass", "explored_friction", "explored_stiffness", "width")
+    _DENTS = 0.004  # m, of the two gels
     force = closure = math.nan  # N a pad, and m
 
     def reset(self, info: Mapping[str, Any]) -> None:
@@ -69,9 +70,7 @@ class Explored(Controller):
         if math.isnan(self.force):
             raise InputError("call reset(info) at the start of each episode")
         closed = self._width - STROKE * observations["proprio"][:, 0, WIDTH]
-        too_far = (closed > self.knobs["strain"] * self._width + 0.004) & (
-            self.closure > 0
-        )  # with the gels' dents
+        too_far = (closed > self.knobs["strain"] * self._width + self._DENTS) & (self.closure > 0)
         return np.where(too_far, 0.97 * self.commanded(observations), self.force)
 
 
