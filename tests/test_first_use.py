@@ -40,6 +40,12 @@ def test_the_readmes_python_runs(python, tmp_path):
     python("-c", "\n".join(snippets), cwd=tmp_path)
 
 
+def test_the_readmes_commands_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    lines = re.findall(r"^vtsim ([^#\n]+)", (ROOT / "README.md").read_text(), re.MULTILINE)
+    assert len(lines) >= 6 and all(command(*line.split()) for line in lines)
+
+
 def test_the_benchmarks_run(python, tmp_path):
     assert command("bench", "physics", "--preset", "smoke", "--out", tmp_path)["passed"]
     speed = json.loads(python("-m", "vtsim", "bench", "speed", "--preset", "smoke", "--json").stdout)

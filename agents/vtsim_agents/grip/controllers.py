@@ -1,4 +1,4 @@
-"""Hand-written policies. Their knobs are as `vtsim bench grip --tune` leaves them, for the default task."""
+"""Hand-written policies. Their knobs were tuned on validation episodes of the default task."""
 
 import math
 from collections.abc import Mapping
@@ -79,7 +79,7 @@ class Reflex(Controller):
 
     stateless = False
     needs: ClassVar = {"obs_mode": "tactile", "image_size": (120, 160)}
-    defaults: ClassVar = {"start": 0.16, "threshold": 0.5, "rise": 0.1, "release": 0.002}
+    defaults: ClassVar = {"start": 0.139, "threshold": 0.5, "rise": 0.225, "release": 0.000771}
 
     def __init__(self, force_range: ForceRange = FORCE_RANGES["wsg50"], **knobs: float) -> None:
         super().__init__(force_range, **knobs)

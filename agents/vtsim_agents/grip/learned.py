@@ -24,7 +24,9 @@ ALGORITHMS: dict[str, Any] = {"ppo": PPO, "sac": SAC}
 ACTOR_INPUT = spaces.Box(-np.inf, np.inf, (len(QUANTILES) + 2 * len(LAGS) + AHEAD + 1,))
 ACTOR_OUTPUT = spaces.Box(-1, 1, (1,))
 NETWORK = {"net_arch": [64, 64]}
-_MIDDLE, _REACH = 0.25, 0.6  # the actor's output spans these logarithms of the grip over the high estimate
+# The actor's output spans these logarithms of the grip over the high estimate. SAC explores all of its
+# range, so a range as wide as PPO's would have it drop or crush most objects.
+_MIDDLE, _REACH = 0.25, {"ppo": 0.6, "sac": 0.2}
 
 
 @dataclass(frozen=True)
@@ -75,10 +77,10 @@ class GripModel(nn.Module):
         parts = 2 * estimates, 5 * doubt, levels[:, :1], changes, 5 * proprio[:, :, HEIGHT]
         return np.hstack([*parts, 4 * inputs["plan"].numpy()[:, :, 1]])
 
-
-def grip_factors(actor_input: np.ndarray, actor_output: np.ndarray) -> np.ndarray:
-    """By which the last command is multiplied."""
-    return np.asarray(np.exp(actor_input[:, 1] / 2 + _MIDDLE + _REACH * actor_output[:, 0]))
+    def grip_factors(self, actor_input: np.ndarray, actor_output: np.ndarray) -> np.ndarray:
+        """By which the last command is multiplied."""
+        reach = _REACH[self.settings.algorithm]
+        return np.asarray(np.exp(actor_input[:, 1] / 2 + _MIDDLE + reach * actor_output[:, 0]))
 
 
 class LearnedPolicy(GripPolicy):
@@ -88,7 +90,7 @@ class LearnedPolicy(GripPolicy):
 
     def forces(self, observations: Batch) -> np.ndarray:
         seen = self.model.actor_input(self.model.read(observations))
-        return self.commanded(observations) * grip_factors(
+        return self.commanded(observations) * self.model.grip_factors(
             seen, self.model.actor.predict(seen, deterministic=True)[0]
         )
 

@@ -9,7 +9,7 @@ import torch
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnvWrapper
 
 from vtsim_agents.grip.estimator import Tensors
-from vtsim_agents.grip.learned import ACTOR_INPUT, ACTOR_OUTPUT, LearnedPolicy, grip_factors
+from vtsim_agents.grip.learned import ACTOR_INPUT, ACTOR_OUTPUT, LearnedPolicy
 from vtsim_envs.grip.simulated import AdaptiveGripEnv
 
 ENVS = 16
@@ -70,7 +70,7 @@ class Practice(VecEnvWrapper):
         return self._seen
 
     def step_async(self, actions: np.ndarray) -> None:
-        forces = self._commanded * grip_factors(self._seen, actions)
+        forces = self._commanded * self._model.grip_factors(self._seen, actions)
         self.venv.step_async(np.array([[self._policy.force_range.level(force)] for force in forces.tolist()]))
 
     def step_wait(self) -> Any:

@@ -13,6 +13,7 @@ from vtsim_agents.grip.trials import Trial, Trials
 Row = dict[str, Any]
 _RATES = {"success": "success", "slid": "slid", "drops": "dropped", "crushes": "crushed"}
 _RESAMPLES = 1000
+_BY_NOISE = 0.1  # of the episodes: a grip that rises in fewer has no reaction time
 
 
 def _bootstrap(name: str, statistic: Callable[[np.ndarray], float], rows: np.ndarray) -> Row:
@@ -45,9 +46,8 @@ def score(trials: Sequence[Trial], oracle: Sequence[Trial]) -> Row:
         trial.reaction for trial, bound in zip(trials, oracle, strict=True) if bound.reaction is not None
     ]
     times = np.array([time for time in called_for if time is not None])
-    row |= _bootstrap("reaction_s", np.median, times) | {
-        "reacted": round(len(times) / max(len(called_for), 1), 3)
-    }
+    row["reacted"] = round(len(times) / max(len(called_for), 1), 3)
+    row |= _bootstrap("reaction_s", np.median, times if row["reacted"] >= _BY_NOISE else times[:0])
     for kind, soft in (("rigid", False), ("soft", True)):
         outcomes = [trial.outcome == "success" for trial in trials if trial.soft == soft]
         row[f"{kind}_success"] = round(float(np.mean(outcomes)), 4) if outcomes else None

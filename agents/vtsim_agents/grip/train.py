@@ -28,7 +28,7 @@ _PRESETS = {
 }
 _OPTIONS: dict[str, dict[str, Any]] = {
     "ppo": {"n_steps": _ROLLOUT // ENVS, "batch_size": 512, "n_epochs": 4, "gae_lambda": 0.9},
-    "sac": {"buffer_size": 200_000, "train_freq": 1, "batch_size": 256, "ent_coef": 0.003},
+    "sac": {"buffer_size": 200_000, "n_steps": 4, "batch_size": 256, "ent_coef": 0.01},
 }
 _ACTOR_RATE = 0.2  # of the estimator's learning rate
 _DISCOUNT = 0.95
@@ -49,6 +49,7 @@ def train_grip(out: Path, preset: str, changes: Mapping[str, Any], progress: boo
         "markers": markers,
     }
     rollouts = -(-settings.steps_per_epoch // _ROLLOUT)
+    all_steps = schedule.epochs * rollouts * _ROLLOUT
     torch.manual_seed(schedule.seed)
     policy = LearnedPolicy(model := GripModel(settings, markers), forces)
     trials = Trials(settings.gripper, settings.difficulty, "val")
@@ -61,10 +62,7 @@ def train_grip(out: Path, preset: str, changes: Mapping[str, Any], progress: boo
         learner = ALGORITHMS[settings.algorithm](
             "MlpPolicy",
             practice,
-            lambda _: (
-                _ACTOR_RATE
-                * schedule.rate_at(min(int(model.steps) / (schedule.epochs * rollouts * _ROLLOUT), 1))
-            ),
+            lambda _: _ACTOR_RATE * schedule.rate_at(min(int(model.steps) / all_steps, 1)),
             gamma=_DISCOUNT,
             policy_kwargs=NETWORK | {"log_std_init": -1.7},
             device="cpu",

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 from PIL import Image, ImageDraw, ImageFont
 
 from vtsim.animation import save_gif
@@ -36,8 +37,10 @@ def _against_load(played: Mapping[str, Sequence[Trial]]) -> bytes:
         ends = min(t.least for t in played["oracle"] if t.least), max(t.least for t in played["oracle"])
         axes.plot(ends, ends, color="0.3", linewidth=0.8)
         axes.set_title(name, parse_math=False, fontsize=10)
-        axes.xaxis.set_major_formatter("{x:g}")
-        axes.yaxis.set_major_formatter("{x:g}")
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            axis.set_major_formatter("{x:g}")
+        axes.tick_params(labelbottom=True)
         axes.tick_params(which="minor", labelleft=False, labelbottom=False)
     for axes in grid[len(played) :]:
         axes.remove()
@@ -65,7 +68,7 @@ def _film(name: str, policy: GripPolicy, trials: Trials, episode: int) -> list[I
     with trials.make(policy, **({"image_size": (180, 240)} if policy.stateless else {})) as env:
         observation, info = env.reset(seed=trials.seed(episode))
         policy.reset(info)
-        top = 1.15 * min(info["strength"], env.forces.high)
+        top = 1.05 * info["strength"]
         while "outcome" not in info:
             observation, _, _, _, info = env.step(policy.predict(observation)[0])
             curves.append((info["normal_force"].mean(), info["least_force"], info["strength"]))
