@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Mapping
-from importlib.metadata import entry_points
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
 import click
@@ -22,12 +23,18 @@ preset_option = click.option("--preset", type=click.Choice(["smoke", "cpu", "pap
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
 
 
+@cache
+def _entries() -> dict[str, EntryPoint]:
+    """Each search reads every installed distribution."""
+    return {entry.name: entry for entry in entry_points(group="vtsim.commands")}
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(entry_points(group="vtsim.commands").names)
+        return sorted(_entries())
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return next((entry.load() for entry in entry_points(group="vtsim.commands", name=cmd_name)), None)
+        return _entries()[cmd_name].load() if cmd_name in _entries() else None
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
