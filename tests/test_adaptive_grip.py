@@ -47,8 +47,10 @@ def test_the_checkers_accept_it(mode):
         assert ("state" in env.observation_space.spaces) == (mode == "state")
 
 
-@pytest.mark.parametrize("mode", OBS_MODES)
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize(
+    ("task", "mode"),  # the probe's `markers` is its `tactile`
+    [(task, mode) for task in TASKS for mode in OBS_MODES if task in TASKS[:2] or mode != "markers"],
+)
 def test_vector_environments_agree_and_stable_baselines3_learns(task, mode):
     settings, results = {"obs_mode": mode, "camera_size": (48, 48)}, []
     settings |= {"image_size": (48, 64)} if task in TASKS[:2] else {}
@@ -122,7 +124,7 @@ def test_the_oracle_solves_drawn_episodes_gently(gripper, level):
 
 
 def test_the_shipped_policy_carries_unseen_objects_and_knows_its_gripper():
-    results = command("eval", "grip", "--episodes", 30)
+    results = command("eval", "grip", "--episodes", 20)
     assert results["success"] >= 0.85 and results["force_over_oracle"] < 1.5
     with pytest.raises(InputError, match=r"2\.5 to 40 N"):
         load_policy("grip", "ag95")

@@ -12,6 +12,7 @@ from vtsim.soft.squeeze import Squeeze
 
 _RISES = np.geomspace(0.002, MAX_FORCE, 30)
 _CHANGES = np.concatenate([-_RISES[::-1], _RISES])  # N, finest about the present force, since yield is a kink
+_END_STOP = 0.001  # m between the fingers, on an object that is squeezed flat
 _NUDGE = 0.3  # N, with which fingers that touch nothing move
 
 
@@ -38,7 +39,7 @@ class SoftGripper(SimulatedGripper):
         (wanted, most), squeeze, apart = self._wanted, self._squeeze, super().width
         forces = np.maximum(pressing + _CHANGES, 0)
         widths = apart + 2 * give * (pressing - forces) - 2 * squeeze.depth_after(forces, period)
-        reachable = max(wanted, self.width - 2 * self._drive.squeezing_speed * period)
+        reachable = max(wanted, _END_STOP, self.width - 2 * self._drive.squeezing_speed * period)
         if pressing <= 0 and wanted < widths[0] - 4 * CLOSING_SPEED * period:
             super().grip(min(most, _NUDGE))
         elif pressing <= 0 or reachable >= widths[0]:
