@@ -109,7 +109,8 @@ def test_a_damaged_shard_is_named_and_remade(tmp_path):
     assert np.array_equal(open_dataset(tmp_path)[0]["vision"], before["vision"])
 
 
-def test_a_dataset_of_format_1_still_opens():
-    folder = Path(__file__).parent / "released" / "dataset-1"
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_dataset_of_each_format_still_opens(version):
+    folder = Path(__file__).parent / "released" / f"dataset-{version}"
     assert command("inspect", folder)["problems"] == []
     assert open_dataset(folder)[0]["tactile"].shape == (7, 1, 16, 16, 3)

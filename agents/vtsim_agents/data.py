@@ -49,9 +49,8 @@ class WindowDataset(torch.utils.data.Dataset[dict[str, torch.Tensor]]):
         self._attributes = {name: rows[:, k].astype(np.float32) for k, name in enumerate(attributes, 1)}
         self._firsts = np.cumsum(np.append(0, ((rows[:, 0] - window) // stride + 1).clip(0))).astype(int)
         if not len(self):
-            raise InputError(
-                f"{folder} has no {split or ''} episode of {window} frames or more".replace("  ", " ")
-            )
+            where = f" in the split {split!r}" if split else ""
+            raise InputError(f"{folder} has no episode of {window} frames or more{where}")
 
     def __len__(self) -> int:
         return int(self._firsts[-1])

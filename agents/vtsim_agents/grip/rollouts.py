@@ -50,8 +50,7 @@ class Rollouts(Recipe):
     def open(self) -> Iterator[Callable[[int], Recording]]:
         config, policy = self.config, self.policy
         policy = find_policy(policy, config.gripper, {}) if isinstance(policy, str | Path) else policy
-        settings: dict[str, Any] = {"obs_mode": config.obs_mode, "camera_size": (96, 128)}
-        settings = policy.env_settings if isinstance(policy, GripPolicy) else settings
+        settings: dict[str, Any] = getattr(policy, "env_settings", {"obs_mode": config.obs_mode})
         with AdaptiveGripEnv(
             gripper=config.gripper, difficulty=config.difficulty, split=config.split, **settings
         ) as env:
