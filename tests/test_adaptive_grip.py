@@ -95,6 +95,14 @@ def test_the_actuator_is_late_and_limited_in_rate(env):
     assert forces[9:] == pytest.approx([2.5, 2.5, 6.5, 10.5, 14.5], rel=0.1)
 
 
+@pytest.mark.parametrize("name", ["box", "object-5"])
+def test_the_ag95_reaches_its_data_sheets_force(name):
+    with gym.make(ID, obs_mode="state", gripper="ag95") as env:
+        env.reset(seed=0, options={"object": name, "strength": 400.0, "nominal": True})
+        forces = [env.step(np.ones(1, np.float32))[4]["normal_force"].mean() for _ in range(15)]
+    assert forces[-1] == pytest.approx(160, rel=0.03)
+
+
 def test_bad_actions_never_corrupt_it(env):
     expected = held(env, 40, strength=50.0)[:3]
     with pytest.raises(gym.error.ResetNeeded):

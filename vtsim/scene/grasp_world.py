@@ -9,7 +9,7 @@ from vtsim.errors import check_count, check_range
 from vtsim.scene.bullet import GRAVITY, HULL_MARGIN, Client, pose_matrix, pybullet
 from vtsim.scene.contacts import PadLoad, loaded_points, surface_motion
 from vtsim.scene.grasp_body import ON_PADS, ON_TABLE, Grasp, add_object
-from vtsim.scene.gripper import STROKE, Drive, SimulatedArm, SimulatedGripper
+from vtsim.scene.gripper import MAX_FORCE, STROKE, Drive, SimulatedArm, SimulatedGripper
 from vtsim.scene.gripper_model import FINGERS, GIVES, LIFT, PADS, SENSOR_AXES, load_gripper
 from vtsim.scene.soft_gripper import SoftGripper
 from vtsim.scene.views import Appearance, HandCamera, TouchCamera
@@ -143,7 +143,8 @@ class GraspWorld:
         client.setGravity(0, 0, -GRAVITY)
         client.setPhysicsEngineParameter(
             fixedTimeStep=self._step,
-            numSolverIterations=50,
+            # A motor's impulse builds up by so much an iteration, so a stronger one needs more.
+            numSolverIterations=round(50 * max(self._drive.max_force / MAX_FORCE, 1)),
             solverResidualThreshold=SOLVER_RESIDUAL,
             deterministicOverlappingPairs=1,
             enableFileCaching=0,
