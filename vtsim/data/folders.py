@@ -52,11 +52,16 @@ def claim_folder(
                 begin()
         except Timeout as error:
             raise InputError(f"another process is writing to {folder}") from error
-        for leftover in folder.glob(f".*{PARTIAL}"):
-            shard = re.match(r"\.shard-(\d+)", leftover.name)
-            if part == WHOLE or (shard and int(shard[1]) in part):
-                leftover.unlink(missing_ok=True)
+        _sweep(folder, part)
         yield
+        _sweep(folder, part)  # after workers that died and were replaced
+
+
+def _sweep(folder: Path, part: range) -> None:
+    for leftover in folder.glob(f".*{PARTIAL}"):
+        shard = re.match(r"\.shard-(\d+)", leftover.name)
+        if part == WHOLE or (shard and int(shard[1]) in part):
+            leftover.unlink(missing_ok=True)
 
 
 def _names(folder: Path) -> list[str]:

@@ -83,8 +83,6 @@ def write_shard(
 ) -> list[dict[str, Any]]:
     """Write one episode at a time, and return their attributes."""
     path, labels = layout.shard_path(folder, shard), []
-    for leftover in folder.glob(f".{path.name}.*{layout.PARTIAL}"):  # of a worker that died
-        leftover.unlink(missing_ok=True)
     with layout.replacing(path) as partial:
         with _Stream(partial, "w+") as stream, h5py.File(stream, "w") as file:
             file.attrs["format_version"] = layout.FORMAT_VERSION if jpeg_quality else layout.LOSSLESS_VERSION

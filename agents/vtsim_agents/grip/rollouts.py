@@ -70,10 +70,8 @@ class Rollouts(Recipe):
             frame = grasp_truth(world, meter) | {"slip_distance": (info["slip_distance"], "m")}
             frame |= {"least_force": (info["least_force"], "N"), "mass": (info["mass"], "kg")}
             if self.config.images:
-                frame["tactile"] = (
-                    world.touch.frame()[0],
-                    RGB,
-                )  # without noise, which would change what it observes
+                # Without noise, whose draws would change what the policy observes.
+                frame["tactile"] = world.touch.frame()[0], RGB
                 frame["vision"] = world.camera.frame((96, 128)).rgb, RGB
             truth.add(frame)
         arrays = reel.arrays | truth.arrays | {"marker_positions": (env.sensor.marker_positions, "m")}

@@ -47,9 +47,8 @@ def run(preset: str, only: Sequence[str] = ()) -> dict[str, Any]:
     smoke = preset == "smoke"
     budget, sizes = (0.05, ((240, 320),)) if smoke else (1.5, ((64, 64), (240, 320), (480, 640)))
     parts: dict[str, Callable[[], dict[str, Any]]] = {
-        "scaling": lambda: generating.scaling(
-            2 if smoke else 1102
-        ),  # first: a child starts with our peak memory
+        # First, since a child starts with this process's peak memory.
+        "scaling": lambda: generating.scaling(2 if smoke else 1102),
         "generation": lambda: generating.stages(2 if smoke else 24),
         "slip_lift": lambda: stepping.slip_lift(1 if smoke else 10),
         "adaptive_grip": lambda: stepping.adaptive_grip(1 if smoke else 24, 0),
