@@ -17,7 +17,7 @@ from vtsim.errors import InputError
 from vtsim_agents import load_policy
 from vtsim_agents.grip.rollouts import record_rollouts
 from vtsim_agents.grip.trials import Trials
-from vtsim_envs.draws import OBS_MODES
+from vtsim_envs.core.draws import OBS_MODES
 from vtsim_envs.grip.episodes import RIGID_NAMES, SOFT_NAMES, UNITS
 
 ID = "vtsim/AdaptiveGrip-v0"

@@ -5,8 +5,8 @@ import pytest
 import trimesh
 from scipy.spatial.transform import Rotation
 
-from vtsim.render.shapes import cuboid
-from vtsim.render.surface import Material, Surface
+from vtsim.geometry.shapes import cuboid
+from vtsim.geometry.surface import Material, Surface
 from vtsim.tactile import Gel, GelPads, TactileSensor
 from vtsim.tactile.layer import cell_centres
 from vtsim_benchmarks import physics

@@ -5,7 +5,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from vtsim.scene.catalogue import NAMES
+from vtsim.objects.catalogue import NAMES
 from vtsim.tactile.layer import cell_centres
 from vtsim_benchmarks.physics import lift
 

@@ -12,8 +12,8 @@ from PIL import Image
 from vtsim.data import open_dataset
 from vtsim.errors import InputError
 from vtsim.frames import read_image
+from vtsim.geometry.mesh_files import MAX_BYTES, read_mesh
 from vtsim.hardware.rig_file import read_rig
-from vtsim.render.mesh_files import MAX_BYTES, read_mesh
 from vtsim.tactile import TactileSensor
 
 RIG = Path(__file__).parents[1] / "examples" / "rig.toml"

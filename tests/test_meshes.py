@@ -11,7 +11,7 @@ from helpers import command, refusal
 
 from vtsim.data import open_dataset
 from vtsim.errors import InputError
-from vtsim.scene.meshes import load_mesh
+from vtsim.objects.meshes import load_mesh
 from vtsim_benchmarks.physics import lift
 
 

@@ -8,7 +8,7 @@ import click
 from vtsim.cli import json_option, preset_option, report
 from vtsim.commands import rig_option
 from vtsim_agents.grip_commands import difficulty_option, gripper_option
-from vtsim_envs.commands import object_option
+from vtsim_envs.commands.simulation import object_option
 
 data_option = click.option(
     "--data",
@@ -199,7 +199,7 @@ def recognize(
     from vtsim_agents.recognition.fusion import load_fusion
     from vtsim_agents.recognition.loop import Recognizer
     from vtsim_agents.recognition.picture import draw_recognition
-    from vtsim_envs.commands import check_new_picture
+    from vtsim_envs.commands.simulation import check_new_picture
 
     pictures = (Path(f"out/recognize/{number:04d}.png") for number in count())
     out = check_new_picture(out or next(path for path in pictures if not path.exists()))

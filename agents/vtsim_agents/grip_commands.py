@@ -8,7 +8,7 @@ import click
 
 from vtsim.cli import json_option, report
 from vtsim.commands import FILE, LABEL, recording_option
-from vtsim_envs.commands import dataset_options, jpeg_option
+from vtsim_envs.commands.simulation import dataset_options, jpeg_option
 
 gripper_option = click.option(
     "--gripper", type=click.Choice(["wsg50", "ag95-paper", "ag95"]), help="[default: wsg50]"

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from vtsim.render.shapes import sweep
-from vtsim.render.surface import Material, Surface
+from vtsim.geometry.shapes import sweep
+from vtsim.geometry.surface import Material, Surface
 from vtsim.scene.bullet import GRAVITY
 from vtsim.tactile import Contact, Gel, GelPads, TactileSensor
 from vtsim_benchmarks import theory

@@ -9,7 +9,7 @@ from gymnasium import spaces
 
 from vtsim.errors import InputError, check_choice, check_range
 from vtsim.soft import Inclusion, soft_object
-from vtsim_envs.draws import log_uniform
+from vtsim_envs.core.draws import log_uniform
 from vtsim_envs.probe_env import Observation, ProbeEnv, Step
 from vtsim_envs.procedures.inclusion import find_inclusion, grid_places
 

@@ -12,7 +12,7 @@ from vtsim.errors import check_choice, check_image_size
 from vtsim.hardware.grippers import ForceRange
 from vtsim.scene.grasp_world import GraspWorld
 from vtsim.tactile import Profile, TactileSensor
-from vtsim_envs.draws import OBS_MODES
+from vtsim_envs.core.draws import OBS_MODES
 
 Observation = dict[str, np.ndarray]
 Step = tuple[Observation, float, bool, bool, dict[str, Any]]

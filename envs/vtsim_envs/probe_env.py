@@ -16,7 +16,7 @@ from vtsim.render.camera import Camera, Lighting, Table
 from vtsim.scene.probe_view import ProbeCamera
 from vtsim.scene.probe_world import ProbeConfig, ProbeWorld
 from vtsim.soft import SOFT_MODELS, SoftObject
-from vtsim_envs.draws import OBS_MODES
+from vtsim_envs.core.draws import OBS_MODES
 from vtsim_envs.procedures.probe import Probe, ProbeSettings
 
 Observation = dict[str, np.ndarray]

@@ -11,10 +11,10 @@ from gymnasium import spaces
 
 from vtsim.errors import check_choice
 from vtsim.hardware.grippers import ForceRange
-from vtsim.scene.catalogue import NAMES
+from vtsim.objects.catalogue import NAMES
 from vtsim.scene.gripper import MAX_FORCE, STROKE
 from vtsim.tactile import Profile
-from vtsim_envs.draws import (
+from vtsim_envs.core.draws import (
     FEM_NAMES,
     MAX_SEED,
     LookSeeds,
@@ -23,6 +23,7 @@ from vtsim_envs.draws import (
     find_object,
     grasp_world,
 )
+from vtsim_envs.core.slip_labels import SlipMeter
 from vtsim_envs.gripper_env import (
     FINGERS,
     MARKER_LIMIT,
@@ -33,7 +34,6 @@ from vtsim_envs.gripper_env import (
     side_by_side,
 )
 from vtsim_envs.procedures.lift import Lift, LiftProcedure
-from vtsim_envs.slip_labels import SlipMeter
 
 FORCES = ForceRange(0.05, MAX_FORCE)
 RATE = 30  # Hz

@@ -9,9 +9,7 @@ import numpy as np
 
 from vtsim.compute import Bytes, Floats, Ints, Ref, bilinear, clamp, kernel, outer_loop, ti
 from vtsim.errors import check_image_size, check_range
-from vtsim.render.patterns import paint, table_tiles
-from vtsim.render.raster import EMPTY, interpolate, orthographic, rasterise, sample_tile, texel_corners
-from vtsim.render.surface import (
+from vtsim.geometry.surface import (
     COLOUR,
     GLOSS,
     GLOW,
@@ -24,6 +22,8 @@ from vtsim.render.surface import (
     UV,
     Surface,
 )
+from vtsim.render.patterns import paint, table_tiles
+from vtsim.render.raster import EMPTY, interpolate, orthographic, rasterise, sample_tile, texel_corners
 
 NEAR, FAR = 0.01, 3.0  # m
 TABLE = -1  # in the mask, also for what lies beyond the table

@@ -6,7 +6,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from vtsim.render.surface import RELIEFS, TEXTURE_SIZE
+from vtsim.geometry.surface import RELIEFS, TEXTURE_SIZE
 
 _WORDS = (
     "FRESH",

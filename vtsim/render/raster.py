@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vtsim.compute import Floats, Ref, clamp, kernel, outer_loop, start, ti
-from vtsim.render.surface import FIRST, LAST, PART, RADIUS, TEXTURE_SIZE, Surface
+from vtsim.geometry.surface import FIRST, LAST, PART, RADIUS, TEXTURE_SIZE, Surface
 
 EMPTY = 1e3  # m: the depth where nothing was drawn
 _OVERLAP = 2e-3  # pixels by which neighbouring triangles overlap, against rounding

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from vtsim.render.shapes import cuboid
-from vtsim.render.surface import Surface
-from vtsim.scene.soft_objects import finish
+from vtsim.geometry.shapes import cuboid
+from vtsim.geometry.surface import Surface
+from vtsim.objects.soft import finish
 from vtsim.soft import SoftObject
 from vtsim.tactile import GelPads, TactileSensor
 

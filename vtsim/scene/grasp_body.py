@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from vtsim.errors import check_range
+from vtsim.objects.grasps import Site
+from vtsim.objects.model import Graspable
 from vtsim.ripple import FLAT, Ripple
 from vtsim.scene.bullet import Client, pose_matrix, pybullet
-from vtsim.scene.grasps import Site
 from vtsim.scene.hulls import convex_pieces
-from vtsim.scene.objects import Graspable
 
 ON_TABLE, ON_PADS = 1, 2  # collision groups
 

@@ -11,8 +11,8 @@ from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
 import vtsim_assets
-from vtsim.render.shapes import cuboid
-from vtsim.render.surface import Material, Patch, Surface
+from vtsim.geometry.shapes import cuboid
+from vtsim.geometry.surface import Material, Patch, Surface
 from vtsim.scene.bullet import HULL_MARGIN, Client, pybullet
 
 URDF = vtsim_assets.ROOT / "robots" / "wsg50.urdf"

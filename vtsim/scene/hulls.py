@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import ConvexHull
 
+from vtsim.objects.grasps import Silhouette, Site
 from vtsim.render.raster import EMPTY
-from vtsim.scene.grasps import Silhouette, Site
 
 TOLERANCE = 1e-4  # m by which a piece may stand proud of what a pad can reach
 MAX_PIECES = 10

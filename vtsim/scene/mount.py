@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from vtsim.errors import InputError
-from vtsim.render.surface import Surface
+from vtsim.geometry.surface import Surface
 from vtsim.scene.bullet import Client, pose_matrix
 from vtsim.scene.contacts import loaded_points, surface_motion
 from vtsim.tactile import Contact, GelPads, TactileSensor

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from vtsim.geometry.shapes import drum, ellipse, sweep
+from vtsim.geometry.surface import Material, Surface
+from vtsim.objects.soft import Deformable, skin
 from vtsim.render.camera import Camera, Frame, look_at
-from vtsim.render.shapes import drum, ellipse, sweep
-from vtsim.render.surface import Material, Surface
 from vtsim.scene.probe_world import ProbeWorld
-from vtsim.scene.soft_objects import Deformable, skin
 
 
 class ProbeCamera:

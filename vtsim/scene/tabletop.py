@@ -7,11 +7,11 @@ from functools import lru_cache
 import numpy as np
 
 from vtsim.errors import InputError
+from vtsim.geometry.surface import Surface
+from vtsim.objects.soft import skin
 from vtsim.render.camera import Camera, Frame, Lighting, Table, look_at
 from vtsim.render.noise import add_noise
-from vtsim.render.surface import Surface
 from vtsim.scene.probe_world import Placement, ProbeConfig, ProbeWorld
-from vtsim.scene.soft_objects import skin
 from vtsim.soft import SoftObject
 from vtsim.soft.shapes import Shape
 

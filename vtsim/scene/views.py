@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from vtsim.geometry.surface import Surface
+from vtsim.objects.soft import Deformable
 from vtsim.render.camera import Camera, Frame, Lighting, Table, look_at
 from vtsim.render.noise import add_noise
-from vtsim.render.surface import Surface
 from vtsim.scene.gripper_model import gripper_surfaces
-from vtsim.scene.soft_objects import Deformable
 from vtsim.tactile import GelPads
 
 if TYPE_CHECKING:

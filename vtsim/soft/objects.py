@@ -11,7 +11,7 @@ import numpy as np
 
 from vtsim.config import from_mapping, read_toml
 from vtsim.errors import InputError, check_choice, check_count, check_range
-from vtsim.render.surface import RELIEFS
+from vtsim.geometry.surface import RELIEFS
 from vtsim.soft.materials import Material, as_material
 from vtsim.soft.shapes import PRIMITIVES, Primitive, Shape, Size, mesh_shape
 

@@ -10,11 +10,11 @@ import numpy as np
 from scipy import ndimage
 
 from vtsim.errors import InputError
-from vtsim.render import shapes
-from vtsim.render.mesh_files import read_mesh
+from vtsim.geometry import shapes
+from vtsim.geometry.mesh_files import read_mesh
+from vtsim.geometry.remesh import decimated, planar_uv
+from vtsim.geometry.surface import NORMAL, Material, Patch, Surface
 from vtsim.render.raster import EMPTY, orthographic, rasterise
-from vtsim.render.remesh import decimated, planar_uv
-from vtsim.render.surface import NORMAL, Material, Patch, Surface
 
 Size = tuple[float, float, float]
 PRIMITIVES = ("cube", "cuboid", "cylinder", "sphere")

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vtsim.compute import Floats, kernel, outer_loop, ti
+from vtsim.geometry.surface import MATERIAL, RELIEF, RELIEF_DEPTH, RELIEF_TEXELS, UV, Surface
 from vtsim.render.patterns import relief_tiles
 from vtsim.render.raster import EMPTY, interpolate, orthographic, rasterise, sample_tile
-from vtsim.render.surface import MATERIAL, RELIEF, RELIEF_DEPTH, RELIEF_TEXELS, UV, Surface
 from vtsim.tactile.dent import floor_of, shape_dent
 from vtsim.tactile.layer import GelLayer, Softness, cell_centres
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from vtsim.compute import start
 from vtsim.errors import InputError, check_image_size, check_range
+from vtsim.geometry.surface import Patch, Surface
 from vtsim.render.noise import add_noise
 from vtsim.render.raster import EMPTY, orthographic, rasterise
-from vtsim.render.surface import Patch, Surface
 from vtsim.tactile import dent
 from vtsim.tactile.gel import Gel
 from vtsim.tactile.layer import GelLayer

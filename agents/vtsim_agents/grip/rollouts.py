@@ -15,14 +15,14 @@ from vtsim.data.writer import Recording, Reel
 from vtsim.errors import check_choice, check_count
 from vtsim_agents.grip.policy import GripPolicy
 from vtsim_agents.grip.registry import find_policy, identity
-from vtsim_envs.draws import MAX_SEED
+from vtsim_envs.core.draws import MAX_SEED
+from vtsim_envs.core.slip_labels import SlipMeter, grasp_truth
 from vtsim_envs.generation.run import Workforce, fill
 from vtsim_envs.generation.shards import Recipe
 from vtsim_envs.grip.episodes import SPLITS
 from vtsim_envs.grip.reel import GripReel
 from vtsim_envs.grip.simulated import AdaptiveGripEnv
 from vtsim_envs.procedures.carry import RATE, STEPS
-from vtsim_envs.slip_labels import SlipMeter, grasp_truth
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from vtsim.data.layout import MANIFEST, UNLABELLED
 from vtsim.data.splits import split_names
 from vtsim.errors import InputError
 from vtsim.frames import read_image
-from vtsim_envs.slip_labels import STABLE_SHIFT, STABLE_TURN
+from vtsim_envs.core.slip_labels import STABLE_SHIFT, STABLE_TURN
 
 UNUSED = -1  # the label of a window that says nothing
 WARNING_FRAMES = 3  # how far ahead a warning looks

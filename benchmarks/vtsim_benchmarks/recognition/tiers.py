@@ -6,7 +6,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from vtsim.render.surface import RELIEFS
+from vtsim.geometry.surface import RELIEFS
 from vtsim.scene.gel_touch import gel_images
 from vtsim.scene.probe_world import ProbeConfig
 from vtsim.scene.tabletop import workcell
@@ -17,7 +17,7 @@ from vtsim_agents.recognition.active import COLUMNS, TOUCHES
 from vtsim_agents.recognition.detector import Detector
 from vtsim_agents.recognition.loop import felt_nodes, seen_nodes
 from vtsim_agents.recognition.samples import Samples
-from vtsim_envs.draws import log_uniform
+from vtsim_envs.core.draws import log_uniform
 from vtsim_envs.procedures.localise import localise
 from vtsim_envs.procedures.probe import Probe
 from vtsim_envs.procedures.touches import Toucher

@@ -7,8 +7,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from vtsim.objects.catalogue import NAMES, VARIANTS
 from vtsim.render.noise import add_noise
-from vtsim.scene.catalogue import NAMES, VARIANTS
 from vtsim.soft.catalogue import TEN
 from vtsim_agents.slip.clips import Clip, read_clips
 from vtsim_envs.generation.slip_config import SlipConfig

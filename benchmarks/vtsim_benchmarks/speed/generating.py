@@ -10,7 +10,7 @@ import numpy as np
 from vtsim.data import open_dataset
 from vtsim.data.layout import shard_path
 from vtsim.data.writer import write_shard
-from vtsim.scene.catalogue import NAMES
+from vtsim.objects.catalogue import NAMES
 from vtsim.tactile import load_profile
 from vtsim_benchmarks.speed.timing import in_new_process, milliseconds
 from vtsim_envs.generation.object_set import ObjectSet

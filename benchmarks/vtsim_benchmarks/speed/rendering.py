@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from vtsim.errors import InputError
+from vtsim.geometry.surface import COLOUR, MATERIAL, OWNER
 from vtsim.quiet import silenced
 from vtsim.render.camera import FAR, NEAR
-from vtsim.render.surface import COLOUR, MATERIAL, OWNER
 from vtsim.scene.bullet import Client, pybullet
 from vtsim.scene.views import HandCamera
 from vtsim.tactile import TactileSensor

@@ -15,8 +15,8 @@ from vtsim.hardware.grippers import FORCE_RANGES
 from vtsim.scene.grasp_world import SOLVER_RESIDUAL
 from vtsim.soft import SOFT_MODELS, Material, SoftObject, soft_object
 from vtsim_benchmarks.speed.timing import milliseconds
-from vtsim_envs.draws import OBS_MODES
-from vtsim_envs.exploration import explore_object
+from vtsim_envs.commands.exploration import explore_object
+from vtsim_envs.core.draws import OBS_MODES
 from vtsim_envs.find_inclusion import FindInclusionEnv
 from vtsim_envs.grip.simulated import AdaptiveGripEnv
 from vtsim_envs.slip_lift import SlipLiftEnv

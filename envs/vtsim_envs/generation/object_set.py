@@ -11,11 +11,11 @@ from tqdm import tqdm
 from vtsim.data.layout import checksum
 from vtsim.data.splits import split_names
 from vtsim.errors import InputError, check_choice
-from vtsim.render.mesh_files import SUFFIXES
-from vtsim.scene.catalogue import NAMES
-from vtsim.scene.meshes import load_mesh
-from vtsim.scene.objects import Graspable
-from vtsim_envs.draws import find_object
+from vtsim.geometry.mesh_files import SUFFIXES
+from vtsim.objects.catalogue import NAMES
+from vtsim.objects.meshes import load_mesh
+from vtsim.objects.model import Graspable
+from vtsim_envs.core.draws import find_object
 
 MAX_MESHES = 20_000
 

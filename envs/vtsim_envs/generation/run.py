@@ -15,7 +15,7 @@ from vtsim.data.layout import MAX_EPISODES, Manifest, shard_path
 from vtsim.data.writer import claim
 from vtsim.errors import InputError, check_count
 from vtsim.workers import local_workers, ray_workers, worker_count
-from vtsim_envs.draws import MAX_SEED
+from vtsim_envs.core.draws import MAX_SEED
 from vtsim_envs.generation.shards import Recipe, ShardJob
 
 

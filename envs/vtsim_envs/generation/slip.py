@@ -16,12 +16,12 @@ from vtsim.scene.grasp_world import GraspWorld
 from vtsim.scene.gripper import MAX_FORCE
 from vtsim.scene.views import OBJECT, Appearance
 from vtsim.tactile import Profile, TactileSensor
-from vtsim_envs.draws import LookSeeds, draw_grasp, draw_look
+from vtsim_envs.core.draws import LookSeeds, draw_grasp, draw_look
+from vtsim_envs.core.slip_labels import grasp_truth
 from vtsim_envs.generation.object_set import ObjectSet
 from vtsim_envs.generation.shards import Recipe
 from vtsim_envs.generation.slip_config import SlipConfig
 from vtsim_envs.generation.slip_plan import SlipPlan, least_holding_force
-from vtsim_envs.slip_labels import grasp_truth
 
 _LOOSEST, _TIGHTEST = 1 / 2.2, 2.5  # times the least force that holds
 _GOLDEN = (5**0.5 - 1) / 2

@@ -10,7 +10,7 @@ from tqdm import tqdm
 from vtsim.data.layout import Manifest, checksum
 from vtsim.errors import check_count
 from vtsim.tactile import load_profile, shipped_profiles
-from vtsim_envs.draws import MAX_SEED, LookSeeds
+from vtsim_envs.core.draws import MAX_SEED, LookSeeds
 from vtsim_envs.generation.object_set import gather_objects
 from vtsim_envs.generation.run import Workforce, fill
 from vtsim_envs.generation.slip import SlipEpisodes

@@ -13,10 +13,10 @@ from vtsim.scene.grasp_world import GraspWorld
 from vtsim.scene.gripper import MAX_FORCE, STROKE
 from vtsim.scene.views import Appearance
 from vtsim.tactile import TactileSensor
-from vtsim_envs.draws import log_uniform
+from vtsim_envs.core.draws import log_uniform
+from vtsim_envs.core.slip_labels import SlipMeter
 from vtsim_envs.generation.slip_config import SlipConfig
 from vtsim_envs.procedures.lift import Lift, LiftProcedure
-from vtsim_envs.slip_labels import SlipMeter
 
 # How the gripper acts once it has closed, and how often. Loosening starts slip late; tightening stops it.
 CONTROLS = {"width": 0.45, "force": 0.25, "loosening": 0.15, "tightening": 0.15}

@@ -11,14 +11,14 @@ import numpy as np
 from vtsim.data.splits import split_names
 from vtsim.errors import check_range
 from vtsim.hardware.grippers import FORCE_RANGES
+from vtsim.objects.catalogue import NAMES
+from vtsim.objects.model import Graspable
 from vtsim.ripple import Ripple
 from vtsim.scene.bullet import GRAVITY
-from vtsim.scene.catalogue import NAMES
 from vtsim.scene.grasp_body import Grasp
-from vtsim.scene.objects import Graspable
 from vtsim.soft import catalogue
 from vtsim.soft.stiffness import pad_stiffness
-from vtsim_envs.draws import find_object, log_uniform
+from vtsim_envs.core.draws import find_object, log_uniform
 from vtsim_envs.grip.levels import SUITED, Level
 from vtsim_envs.procedures import carry
 from vtsim_envs.procedures.carry import RATE, TIMES, Carry, smooth_step

@@ -13,7 +13,7 @@ from vtsim.errors import check_choice, check_count, check_range
 from vtsim.scene.grasp_world import GraspWorld
 from vtsim.scene.gripper import Drive
 from vtsim.tactile import Profile
-from vtsim_envs.draws import MAX_SEED, LookSeeds, draw_look
+from vtsim_envs.core.draws import MAX_SEED, LookSeeds, draw_look
 from vtsim_envs.grip.actuator import SLEW, Actuator
 from vtsim_envs.grip.episodes import SOFT_SHARE, SPLITS, UNITS, draw_episode, draw_name, least_force
 from vtsim_envs.grip.levels import LEVELS, SUITED

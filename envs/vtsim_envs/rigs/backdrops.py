@@ -20,7 +20,7 @@ from vtsim.scene.tabletop import workcell
 from vtsim.scene.views import Appearance
 from vtsim.soft import SoftObject, soft_object
 from vtsim.tactile import TactileSensor
-from vtsim_envs.draws import draw_grasp, find_object
+from vtsim_envs.core.draws import draw_grasp, find_object
 from vtsim_envs.grip.levels import SUITED
 from vtsim_envs.grip.simulated import SQUEEZING_SPEED
 

@@ -15,6 +15,7 @@ from vtsim.data.writer import Recording, Reel
 from vtsim.errors import check_range
 from vtsim.hardware.rig import Rig
 from vtsim.hardware.rig_file import RigFile
+from vtsim_envs.core.slip_labels import SlipMeter
 from vtsim_envs.grip.reel import GripReel
 from vtsim_envs.procedures.carry import STEPS
 from vtsim_envs.procedures.explore import explore
@@ -25,7 +26,6 @@ from vtsim_envs.rigs.backdrops import GraspBackdrop
 from vtsim_envs.rigs.envs import RigGripEnv
 from vtsim_envs.rigs.hand import Hand
 from vtsim_envs.rigs.probing import object_size, settings_within
-from vtsim_envs.slip_labels import SlipMeter
 
 _LIFT = Lift(speed=0.05, duration=(FRAMES - LIFT_FRAME) / 30, ramp=0.15)
 _GRIPPING_TICKS, _STOPPING_TICKS = 10, 6

@@ -11,12 +11,12 @@ from scipy.spatial import ConvexHull, QhullError
 from scipy.spatial.transform import Rotation
 
 from vtsim.errors import InputError
-from vtsim.render.mesh_files import read_mesh
+from vtsim.geometry.mesh_files import read_mesh
+from vtsim.geometry.remesh import decimated, planar_uv
+from vtsim.geometry.surface import Material, Patch, Surface
+from vtsim.objects import grasps
+from vtsim.objects.model import Graspable
 from vtsim.render.patterns import label
-from vtsim.render.remesh import decimated, planar_uv
-from vtsim.render.surface import Material, Patch, Surface
-from vtsim.scene import grasps
-from vtsim.scene.objects import Graspable
 
 SMALLEST, LARGEST = 0.015, 0.4  # m across; outside this, a mesh is taken to be in other units
 RESCALED_TO = 0.06  # m

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from vtsim.errors import InputError
-from vtsim.render.surface import TEXTURE_SIZE, Material, Patch
+from vtsim.geometry.surface import TEXTURE_SIZE, Material, Patch
 
 SUFFIXES = (".obj", ".stl", ".ply", ".glb")
 MAX_BYTES, MAX_TRIANGLES = 200 << 20, 2_000_000

@@ -161,7 +161,7 @@ def explore(
 ) -> None:
     """Probe a soft object for its stiffness, friction, roughness and outline."""
     from vtsim.soft.catalogue import WITH_METAL, soft_object
-    from vtsim_envs.exploration import explore_object, explore_on_rig
+    from vtsim_envs.commands.exploration import explore_object, explore_on_rig
 
     out = out and check_new_picture(out)
     mapped = name == WITH_METAL if mapped is None else mapped
@@ -178,7 +178,7 @@ def explore(
 @json_option
 def demo(out: Path, as_json: bool) -> None:
     """Generate a small dataset, and an animation of a grasp that holds and one that slips."""
-    from vtsim_envs.demo import write_animation
+    from vtsim_envs.commands.demo import write_animation
     from vtsim_envs.generation.slip_dataset import generate_slip
 
     results = generate_slip(out / "dataset", 16, progress=True)

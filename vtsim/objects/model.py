@@ -11,8 +11,8 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import ConvexHull
 
-from vtsim.render.surface import Patch, Surface
-from vtsim.scene.grasps import Silhouette
+from vtsim.geometry.surface import Patch, Surface
+from vtsim.objects.grasps import Silhouette
 from vtsim.soft import SoftObject
 
 

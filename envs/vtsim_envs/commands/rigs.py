@@ -50,6 +50,6 @@ def fit(
     folder: Path, out: Path, episode: int, shape: str, poisson_ratio: float, mass: float | None, as_json: bool
 ) -> None:
     """Fit a soft object to a probe's recording."""
-    from vtsim_envs.real_to_sim import fit_object
+    from vtsim_envs.rigs.real_to_sim import fit_object
 
     report(fit_object(folder, episode, out, shape, poisson_ratio, mass), as_json)

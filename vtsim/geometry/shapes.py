@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vtsim.render.surface import Material, Patch
+from vtsim.geometry.surface import Material, Patch
 
 Outline = Sequence[tuple[float, float]]  # (radius, z) points, from the bottom up
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
+from vtsim.geometry.surface import Surface
 from vtsim.render.raster import EMPTY, orthographic, rasterise
-from vtsim.render.surface import Surface
 
 STEP = 0.001  # m, the maps' resolution
 MAX_WIDTH, MIN_WIDTH = 0.1, 0.002  # m

@@ -8,10 +8,10 @@ from functools import lru_cache
 import numpy as np
 
 from vtsim.errors import InputError
+from vtsim.geometry.shapes import cuboid, drum, ellipse, sweep
+from vtsim.geometry.surface import Material, Patch, Surface
+from vtsim.objects.model import Graspable
 from vtsim.render.patterns import label, paint
-from vtsim.render.shapes import cuboid, drum, ellipse, sweep
-from vtsim.render.surface import Material, Patch, Surface
-from vtsim.scene.objects import Graspable
 from vtsim.soft.catalogue import NAMES as SOFT_NAMES
 
 VARIANTS = 6

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vtsim.render.surface import Patch
+from vtsim.geometry.surface import Patch
 
 
 def decimated(patch: Patch, most: int) -> Patch:

@@ -6,11 +6,11 @@ from functools import lru_cache
 import numpy as np
 
 from vtsim.errors import InputError
+from vtsim.geometry.remesh import subdivided
+from vtsim.geometry.surface import NORMAL, RADIUS, UV, Material, Patch, Surface
+from vtsim.objects import grasps
+from vtsim.objects.model import Graspable
 from vtsim.render.patterns import label, paint
-from vtsim.render.remesh import subdivided
-from vtsim.render.surface import NORMAL, RADIUS, UV, Material, Patch, Surface
-from vtsim.scene import grasps
-from vtsim.scene.objects import Graspable
 from vtsim.soft import SoftObject
 from vtsim.soft.shapes import Shape, surface_near
 

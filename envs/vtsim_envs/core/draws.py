@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from vtsim.errors import check_choice, check_count, check_range
+from vtsim.objects.catalogue import NAMES, catalogue_object
+from vtsim.objects.meshes import load_mesh
+from vtsim.objects.model import Graspable
+from vtsim.objects.soft import graspable
 from vtsim.ripple import Ripple
-from vtsim.scene.catalogue import NAMES, catalogue_object
 from vtsim.scene.fem_grasp import FemGraspWorld
 from vtsim.scene.grasp_body import Grasp
 from vtsim.scene.grasp_world import GraspWorld
-from vtsim.scene.meshes import load_mesh
-from vtsim.scene.objects import Graspable
-from vtsim.scene.soft_objects import graspable
 from vtsim.scene.views import Appearance
 from vtsim.soft import SOFT_MODELS, SoftObject, soft_object
 from vtsim.soft.catalogue import is_soft

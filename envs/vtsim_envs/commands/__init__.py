@@ -1,0 +1,1 @@
+"""The commands that generate data, explore objects and look after rigs."""

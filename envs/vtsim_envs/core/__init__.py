@@ -1,0 +1,1 @@
+"""What the tasks share: `Task`, `Env`, and the observations."""

@@ -1,0 +1,1 @@
+"""Poses, meshes and their files, shapes and convex pieces."""
