@@ -6,6 +6,7 @@ Taichi refuses `-> None` on a kernel, hence their `type: ignore`.
 """
 
 import os
+import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -31,6 +32,10 @@ else:
 
 __all__ = ["Bytes", "Floats", "Ints", "Ref", "bilinear", "clamp", "kernel", "outer_loop", "start", "ti"]
 
+_lock = threading.RLock()  # Taichi's start, its compiler and its launches take one thread at a time
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
+
 
 def _on_cuda() -> bool:
     return bool(ti.lang.impl.current_cfg().arch == ti.cuda)
@@ -40,17 +45,20 @@ def start(device: str | None = None) -> None:
     """Start Taichi once for this process. `None` takes what already runs, or else the CPU."""
     if device is not None:
         check_choice("device", device, ("cpu", "cuda"))
-    if ti.lang.impl.get_runtime().prog is None:
-        with silenced():
-            if device == "cuda" and not ti.lang.misc.is_arch_supported(ti.cuda):
-                raise InputError('device="cuda" needs an NVIDIA GPU and its driver, and none was found')
-            arch = ti.cuda if device == "cuda" else ti.cpu
-            ti.init(arch=arch, num_compile_threads=0, log_level=ti.ERROR, enable_fallback=False)
-    elif device is not None and _on_cuda() != (device == "cuda"):
-        raise InputError(
-            f"can't use device={device!r}: Taichi already runs on another device in this process, "
-            "and takes only one"
-        )
+    with _lock:
+        if ti.lang.impl.get_runtime().prog is None:
+            with silenced():
+                if device == "cuda" and not ti.lang.misc.is_arch_supported(ti.cuda):
+                    raise InputError('device="cuda" needs an NVIDIA GPU and its driver, and none was found')
+                arch = ti.cuda if device == "cuda" else ti.cpu
+                ti.init(arch=arch, num_compile_threads=0, log_level=ti.ERROR, enable_fallback=False)
+                # The first kernel would do this, which only the thread that started Taichi may.
+                ti.lang.impl.get_runtime().materialize()
+        elif device is not None and _on_cuda() != (device == "cuda"):
+            raise InputError(
+                f"can't use device={device!r}: Taichi already runs on another device in this process, "
+                "and takes only one"
+            )
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., None]:
@@ -71,6 +79,12 @@ def kernel(function: Callable[..., Any]) -> Callable[..., None]:
     compiled: dict[Any, Any] = {}
 
     def launch(*arguments: Any) -> None:
+        with _lock:
+            if ti.lang.impl.get_runtime().prog is None:  # in a process that only unpickled its caller
+                start()
+            run(arguments)
+
+    def run(arguments: tuple[Any, ...]) -> None:
         program = ti.lang.impl.get_runtime().prog
         given: list[np.ndarray] = [arguments[slot] for _, slot in arrays]
         key = program, *[(array.dtype, array.ndim, array.flags.c_contiguous) for array in given]

@@ -69,7 +69,7 @@ def record(
     """Lift, carry or probe on a rig, and add the episodes to a dataset."""
     from vtsim.data.real import LABELS
     from vtsim.hardware.rig_file import read_rig
-    from vtsim_envs.rigs.envs import TOLD
+    from vtsim_envs.grip.task import TOLD
     from vtsim_envs.rigs.recording import Recorder
 
     def judge() -> int:

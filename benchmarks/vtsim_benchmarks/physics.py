@@ -12,7 +12,8 @@ from vtsim.geometry.surface import Material, Surface
 from vtsim.scene.bullet import GRAVITY
 from vtsim.tactile import Contact, Gel, GelPads, TactileSensor
 from vtsim_benchmarks import theory
-from vtsim_envs.slip_lift import SlipLiftEnv
+from vtsim_envs.core import Env
+from vtsim_envs.slip_lift import SlipLift
 
 HALF_SPACE = Gel(youngs_modulus=2e5, poisson_ratio=0.48, thickness=0.5)
 RADIUS, FORCE, FRICTION = 0.01, 0.6, 0.8
@@ -185,7 +186,7 @@ def creep() -> list[Comparison]:
     ]
 
 
-def lift(env: SlipLiftEnv, newtons: float, **options: Any) -> list[dict[str, Any]]:
+def lift(env: Env, newtons: float, **options: Any) -> list[dict[str, Any]]:
     """Each step's info in a nominal grasp of the box at one force."""
     env.reset(seed=0, options={"object": "box", "nominal": True} | options)
     infos: list[dict[str, Any]] = []
@@ -198,7 +199,7 @@ def coulomb() -> list[Comparison]:
     """The least grip that holds, by bisection, from 20 g to 1 kg and friction 0.3 to 1.2."""
     cases = [(mass, friction) for mass in (0.02, 0.1, 0.4, 1.0) for friction in (0.3, 0.6, 1.2)]
     expected, found = [mass * GRAVITY / (2 * friction) for mass, friction in cases], []
-    with SlipLiftEnv("state") as env:
+    with Env(SlipLift, "state") as env:
         for (mass, friction), least in zip(cases, expected, strict=True):
             bounds = [0.7 * least, 1.4 * least]
             for _ in range(6):

@@ -11,6 +11,7 @@ from vtsim.soft import Material, SoftObject, platen_stiffness, soft_object
 from vtsim.soft.catalogue import TABLE_1, TEN
 from vtsim_benchmarks.physics import Comparison
 from vtsim_envs import find_inclusion
+from vtsim_envs.core import Env
 from vtsim_envs.procedures.explore import explore
 from vtsim_envs.procedures.probe import Probe
 
@@ -88,7 +89,7 @@ def table_1(count: int = 40) -> list[Comparison]:
 def inclusion_trials(count: int, **options: Any) -> float:
     """The share of seeded trials that the scripted policy gets right."""
     right = 0
-    with find_inclusion.FindInclusionEnv() as env:
+    with Env(find_inclusion.FindInclusion) as env:
         for seed in range(count):
             observation, info = env.reset(seed=seed, options=options)
             while "is_success" not in info:

@@ -2,7 +2,12 @@
 
 import gymnasium
 
-gymnasium.register("vtsim/SlipLift-v0", entry_point="vtsim_envs.makers:slip_lift")
-gymnasium.register("vtsim/AdaptiveGrip-v0", entry_point="vtsim_envs.makers:adaptive_grip")
-gymnasium.register("vtsim/HapticExplore-v0", entry_point="vtsim_envs.haptic_explore:HapticExploreEnv")
-gymnasium.register("vtsim/FindInclusion-v0", entry_point="vtsim_envs.find_inclusion:FindInclusionEnv")
+for _name, _module in {
+    "SlipLift": "slip_lift",
+    "AdaptiveGrip": "grip.task",
+    "HapticExplore": "haptic_explore",
+    "FindInclusion": "find_inclusion",
+}.items():
+    gymnasium.register(
+        f"vtsim/{_name}-v0", "vtsim_envs.core:Env", kwargs={"task": f"vtsim_envs.{_module}:{_name}"}
+    )

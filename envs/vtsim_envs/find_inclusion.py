@@ -7,11 +7,15 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from vtsim.errors import InputError, check_choice, check_range
+from vtsim.errors import InputError, check_range
+from vtsim.scene.probe_world import ProbeWorld
 from vtsim.soft import Inclusion, soft_object
+from vtsim_envs.core import Outcome, ProbeTask
 from vtsim_envs.core.draws import log_uniform
-from vtsim_envs.probe_env import Observation, ProbeEnv, Step
+from vtsim_envs.core.observations import Observation
+from vtsim_envs.core.task import Info, Options
 from vtsim_envs.procedures.inclusion import find_inclusion, grid_places
+from vtsim_envs.procedures.probe import Probe
 
 SIDE, PIECE = 0.06, 0.01  # m, of the cube and of the piece
 SPAN, TOLERANCE = 0.025, 0.005  # m: from the middle to an action of 1, and from the piece to a right answer
@@ -20,58 +24,74 @@ NONE, PRESS, HERE = -1.0, 0.0, 1.0
 _FARTHEST = 0.02  # m from the middle to the piece's centre, along x and y
 
 
-class FindInclusionEnv(ProbeEnv):
+class FindInclusion(ProbeTask):
     """See docs/probing.md for the spaces, the reward and the options of `reset`."""
 
-    felt = {"presses": spaces.Box(-10, 10, (MAX_PRESSES, 4))}  # noqa: RUF012
-    truth = spaces.Box(-1, 1, (3,))
+    action_space = spaces.Box(-1, 1, (3,))
+    own_spaces = {"presses": spaces.Box(-10, 10, (MAX_PRESSES, 4))}  # noqa: RUF012
+    state_space = spaces.Box(-1, 1, (3,))
+    options = rig_options = ("present", "place", "depth", "filler", "stiffness")
 
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
         if self.soft_model != "condensed":
             raise InputError(f"soft_model={self.soft_model!r} has no inclusions")
-        self.action_space = spaces.Box(-1, 1, (3,))
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Observation, dict[str, Any]]:
-        super().reset(seed=seed)
-        rng = self.np_random
+    def draw(self, rng: np.random.Generator, options: Options) -> None:
         drawn = {"present": rng.random() < 0.5, "place": rng.uniform(-_FARTHEST, _FARTHEST, 2), "depth": 0.01}
         drawn |= {
             "filler": "silicone" if rng.random() < 0.5 else "sponge",
             "stiffness": log_uniform(rng, 0.7, 4),
         }
-        for key in options or {}:
-            check_choice("option", key, drawn)
-        chosen: dict[str, Any] = drawn | (options or {})
+        chosen: dict[str, Any] = drawn | options
         check_range("depth", chosen["depth"], 0.002, SIDE - PIECE - 0.002, "m")
         check_range("stiffness", chosen["stiffness"], 0.2, 20)
         piece = Inclusion((*np.ravel(chosen["place"]), SIDE - chosen["depth"] - PIECE / 2), PIECE)
         cube = soft_object(f"{chosen['filler']}-cube").stiffened(chosen["stiffness"])
-        self._place(replace(cube, inclusions=(piece,) * bool(chosen["present"])))
+        self.soft = replace(cube, inclusions=(piece,) * bool(chosen["present"]))
         self._truth = np.array([1, *np.divide(piece.centre[:2], SPAN)]) * bool(chosen["present"])
-        self._presses, self._count = np.zeros((MAX_PRESSES, 4)), 0
-        return self._observation({"presses": self._presses}, self._truth), {"presses": 0}
 
-    def _step(self, action: np.ndarray) -> Step:
-        probe, values = self.probe, np.asarray(action, float)
+    def start(self, probe: Probe, rng: np.random.Generator) -> None:
+        self._presses, self._count = np.zeros((MAX_PRESSES, 4)), 0
+        self._answer: tuple[float, float, float] | None = None
+
+    def act(self, probe: Probe, action: Any) -> None:
+        values = np.asarray(action, float)
         if values.shape != (3,) or not np.isfinite(values).all():
             raise InputError(f"the action must be three finite numbers, not {action!r}")
         x, y, decision = values.clip(-1, 1).tolist()
-        info: dict[str, Any] = {}
-        if abs(decision) <= 0.5 and self._count < MAX_PRESSES:
+        self._answer = (x, y, decision) if abs(decision) > 0.5 or self._count == MAX_PRESSES else None
+        if self._answer is None:
             press = probe.press(*probe.home[:2] + (x * SPAN, y * SPAN))
             self._presses[self._count] = 1, x, y, math.log(max(press.stiffness / 1e3 if press else 0, 1e-4))
             self._count += 1
-            reward = -PRESS_COST
-        else:
-            present, miss = bool(self._truth[0]), SPAN * math.dist((x, y), self._truth[1:])
-            info["is_success"] = decision > 0.5 and miss <= TOLERANCE if present else decision < -0.5
-            info |= {"present": present} | ({"miss": miss} if present else {})
-            reward = float(info["is_success"])
-        observation = self._observation({"presses": self._presses}, self._truth)
-        return observation, reward, "is_success" in info, False, info | {"presses": self._count}
+
+    def observe(self, probe: Probe) -> dict[str, Any]:
+        return {"presses": self._presses}
+
+    def finished(self) -> bool:
+        return self._answer is not None
+
+    def cost(self) -> float:
+        return PRESS_COST if self._answer is None else 0.0
+
+    def judge(self, world: ProbeWorld) -> Outcome:
+        if self._answer is None:
+            return Outcome()
+        (x, y, decision), present = self._answer, bool(self._truth[0])
+        miss = SPAN * math.dist((x, y), self._truth[1:])
+        right = decision > 0.5 and miss <= TOLERANCE if present else decision < -0.5
+        return Outcome(
+            float(right),
+            True,
+            {"is_success": right, "present": present} | ({"miss": miss} if present else {}),
+        )
+
+    def sensed_info(self, probe: Probe) -> Info:
+        return {"presses": self._count}
+
+    def true_state(self, world: ProbeWorld) -> np.ndarray:
+        return np.asarray(self._truth)
 
 
 def scripted_policy(observation: Observation) -> np.ndarray:

@@ -6,11 +6,15 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from vtsim.errors import InputError, check_choice
+from vtsim.errors import InputError
+from vtsim.scene.probe_world import ProbeWorld
 from vtsim.soft import soft_object
 from vtsim.soft.catalogue import TABLE_1, TEN
-from vtsim_envs.probe_env import Observation, ProbeEnv, Step
+from vtsim_envs.core import Outcome, ProbeTask
+from vtsim_envs.core.observations import Observation
+from vtsim_envs.core.task import Info, Options
 from vtsim_envs.procedures.explore import REACH
+from vtsim_envs.procedures.probe import Probe
 
 PRESS, STROKE, ANSWER = range(3)
 PLACES, HEADINGS, MAX_MOVES = 5, 4, 20
@@ -19,79 +23,54 @@ _SAMPLES = 32
 _SIZE_NOISE = 0.001  # m, as of a depth camera
 
 
-class HapticExploreEnv(ProbeEnv):
+class HapticExplore(ProbeTask):
     """See docs/probing.md for the spaces, the reward and the options of `reset`."""
 
-    felt = {  # noqa: RUF012
+    action_space = spaces.MultiDiscrete([3, PLACES, PLACES, HEADINGS, len(TEN)])
+    own_spaces = {  # noqa: RUF012
         "features": spaces.Box(-10, 10, (5,)),
         "size": spaces.Box(0, 4, (3,)),
         "wrench": spaces.Box(-200, 200, (_SAMPLES, 6)),
     }
-    truth = spaces.Box(0, 1, (len(TEN),))
+    state_space = spaces.Box(0, 1, (len(TEN),))
+    options = rig_options = ("object", "nominal")
+    needs_size = True
 
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
-        self.action_space = spaces.MultiDiscrete([3, PLACES, PLACES, HEADINGS, len(TEN)])
-
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Observation, dict[str, Any]]:
-        super().reset(seed=seed)
-        options, rng = options or {}, self.np_random
-        for key in options:
-            check_choice("option", key, ("object", "nominal"))
+    def draw(self, rng: np.random.Generator, options: Options) -> None:
         kind = soft_object(
             options.get("object", TEN[rng.integers(5 * (self.soft_model != "condensed"), len(TEN))])
         )
-        self._place(kind if options.get("nominal") else kind.instance(rng))
-        self._size = np.array(kind.solid.size) + rng.normal(0, _SIZE_NOISE, 3)
-        if self.rig is not None and not self.knows_object:
-            from vtsim_envs.rigs.probing import object_size
+        self.soft = kind if options.get("nominal") else kind.instance(rng)
 
-            self._size = np.array(object_size(self.rig))
+    def start(self, probe: Probe, rng: np.random.Generator) -> None:
+        seen = np.array(self.soft.solid.size) + rng.normal(0, _SIZE_NOISE, 3)
+        self._size = seen if self.size is None else np.array(self.size)
         self._stiffness: list[float] = []
         self._frictions: list[np.ndarray] = []
-        self._moves = 0
-        return self._observe(np.zeros((_SAMPLES, 6))), self._info()
+        self._moves, self._wrenches = 0, np.zeros((_SAMPLES, 6))
+        self._answer: str | None = None
 
-    def _step(self, action: np.ndarray) -> Step:
-        probe = self.probe
+    def act(self, probe: Probe, action: Any) -> None:
         if np.shape(action) != (5,) or np.asarray(action) not in self.action_space:
             raise InputError(f"the action must be in {self.action_space}, not {action!r}")
         kind, column, row, heading, label = (int(value) for value in action)
+        self._answer, self._wrenches = TEN[label] if kind == ANSWER else None, np.zeros((_SAMPLES, 6))
         if kind == ANSWER:
-            right = TEN[label] == self.soft.name
-            return (
-                self._observe(np.zeros((_SAMPLES, 6))),
-                float(right),
-                True,
-                False,
-                self._info() | {"is_success": right},
-            )
-
+            return
         reach, start = REACH * min(self._size[:2]), probe.ticks
-        x, y = 0.7 * reach * (2 * np.array([column, row]) / (PLACES - 1) - 1)
-        if kind == PRESS and (press := probe.press(*probe.home[:2] + (x, y))):
+        place = 0.7 * reach * (2 * np.array([column, row]) / (PLACES - 1) - 1)
+        if kind == PRESS and (press := probe.press(*probe.home[:2] + place)):
             self._stiffness.append(press.stiffness / 1e3)
-        if kind == STROKE and len(
-            frictions := probe.stroke_across(
-                probe.home[:2] + (x / 2, y / 2), reach, heading * math.pi / HEADINGS
-            )
-        ):
-            self._frictions.append(frictions)
-        wrenches = probe.trace(start)["wrench"][0]
-        self._moves += 1
-        spent = self._moves >= MAX_MOVES
-        samples = wrenches[np.linspace(0, len(wrenches) - 1, _SAMPLES).astype(int)] * (1, 1, 1, 100, 100, 100)
-        return (
-            self._observe(samples),
-            -MOVE_COST,
-            spent,
-            False,
-            self._info() | ({"is_success": False} if spent else {}),
+        if kind == STROKE:
+            frictions = probe.stroke_across(probe.home[:2] + place / 2, reach, heading * math.pi / HEADINGS)
+            self._frictions += [frictions] if len(frictions) else []
+        wrenches = probe.trace(start)["wrench"][0] * (1, 1, 1, 100, 100, 100)
+        self._moves, self._wrenches = (
+            self._moves + 1,
+            wrenches[np.linspace(0, len(wrenches) - 1, _SAMPLES).astype(int)],
         )
 
-    def _observe(self, wrench: np.ndarray) -> Observation:
+    def observe(self, probe: Probe) -> dict[str, Any]:
         frictions = np.concatenate(self._frictions or [np.zeros(1)])
         stiffness = math.log(max(float(np.mean(self._stiffness or [1])), 1e-4))
         features = (
@@ -101,12 +80,26 @@ class HapticExploreEnv(ProbeEnv):
             frictions.mean(),
             frictions.std(),
         )
-        felt = {"features": features, "size": 10 * self._size, "wrench": wrench}
-        return self._observation(felt, [name == self.soft.name for name in TEN])
+        return {"features": features, "size": 10 * self._size, "wrench": self._wrenches}
 
-    def _info(self) -> dict[str, Any]:
-        known = {"object": self.soft.name} if self.knows_object else {}
-        return known | {"robot_seconds": self.probe.ticks * self.probe.rig.period}
+    def finished(self) -> bool:
+        return self._answer is not None or self._moves >= MAX_MOVES
+
+    def cost(self) -> float:
+        return MOVE_COST if self._answer is None else 0.0
+
+    def judge(self, world: ProbeWorld) -> Outcome:
+        right = self._answer == self.soft.name
+        return Outcome(float(right), True, {"is_success": right}) if self.finished() else Outcome()
+
+    def info(self, world: ProbeWorld) -> Info:
+        return {"object": self.soft.name}
+
+    def sensed_info(self, probe: Probe) -> Info:
+        return {"robot_seconds": probe.ticks * probe.rig.period}
+
+    def true_state(self, world: ProbeWorld) -> list[bool]:
+        return [name == self.soft.name for name in TEN]
 
 
 def scripted_policy(observation: Observation) -> np.ndarray:

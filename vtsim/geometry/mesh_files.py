@@ -12,12 +12,12 @@ SUFFIXES = (".obj", ".stl", ".ply", ".glb")
 MAX_BYTES, MAX_TRIANGLES = 200 << 20, 2_000_000
 
 
-def read_mesh(path: Path) -> Patch:
+def read_mesh(path: Path, suffixes: tuple[str, ...] = SUFFIXES) -> Patch:
     """The file's triangles in its own units, with its texture if it has one."""
     import trimesh  # slow to import, and only users' meshes need it
 
-    if path.suffix.lower() not in SUFFIXES:
-        raise InputError(f"{path}: a mesh must be one of {', '.join(SUFFIXES)}")
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"{path}: a mesh must be one of {', '.join(suffixes)}")
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path}: the file is larger than {MAX_BYTES >> 20} MB")
     try:

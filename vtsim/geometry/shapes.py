@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from vtsim.geometry.convex import revolved
 from vtsim.geometry.surface import Material, Patch
 
 Outline = Sequence[tuple[float, float]]  # (radius, z) points, from the bottom up
@@ -12,6 +13,9 @@ Outline = Sequence[tuple[float, float]]  # (radius, z) points, from the bottom u
 _FINE = np.array([0, 1.5, 3, 5, 7, 9, 11.5, 14, 17, 20, 24, 28, 33, 39, 47, 60, 75, 90])
 _COARSE = np.linspace(0, 90, 7)
 _CREASE = np.cos(np.radians(25))
+_LATITUDES = np.radians(np.arange(-11.5, 12) * 7.5)
+# The corners of a ball of unit diameter for collisions, with a facet facing along each axis.
+(BALL,) = revolved(0.502 * np.column_stack([np.cos(_LATITUDES), np.sin(_LATITUDES)]), 1, 24)
 
 
 def sweep(outline: Outline, material: Material, fine: bool, core: tuple[float, float] = (0, 0)) -> Patch:

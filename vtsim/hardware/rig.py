@@ -10,6 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from vtsim.errors import InputError, check_range
+from vtsim.geometry.poses import UNTURNED, as_quaternion
 from vtsim.hardware.device import Device, DeviceError
 from vtsim.hardware.rig_file import RigFile
 from vtsim.hardware.safety import Guard
@@ -156,9 +157,11 @@ class Rig(Device):
             self.missed_periods += math.ceil(-early / self.period)
             self._deadline = time.monotonic()
 
-    def command_arm(self, position: Any) -> None:
+    def command_arm(self, position: Any, orientation: Any = None) -> None:
         with self.guarded():
             self.device("arm")
+            if orientation is not None and abs(as_quaternion("orientation", orientation)[3]) < 1 - 1e-12:
+                raise InputError("a rig's arm can't turn; leave the orientation out")
             if (target := np.array(position, float)).shape != (3,):
                 raise InputError(f"the arm's target must be three numbers, not {position!r}")
             self.guard.path([self._sent, target])
@@ -197,6 +200,10 @@ class _Arm:
     @property
     def position(self) -> np.ndarray:
         return self._rig.commanded_position
+
+    @property
+    def orientation(self) -> np.ndarray:
+        return np.array(UNTURNED)
 
 
 class _Sensor:

@@ -3,18 +3,22 @@
 import zlib
 from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 
 import numpy as np
 
 from vtsim.errors import InputError
-from vtsim.geometry.shapes import cuboid, drum, ellipse, sweep
+from vtsim.geometry.convex import hull_corners, revolved
+from vtsim.geometry.shapes import BALL, cuboid, drum, ellipse, sweep
+from vtsim.geometry.solid import Solid
 from vtsim.geometry.surface import Material, Patch, Surface
-from vtsim.objects.model import Graspable
+from vtsim.objects.model import ObjectModel
 from vtsim.render.patterns import label, paint
 from vtsim.soft.catalogue import NAMES as SOFT_NAMES
 
 VARIANTS = 6
+_ROLLING = ("ball", "tape")  # families that would roll away with their mass off to one side
+_SECTORS = 12  # convex pieces around a hollow shape
 _ALONG_Y = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])  # lays a standing shape down
 _ALONG_X = np.array([[0, 0, 1], [0, 1, 0], [-1, 0, 0]])
 # The size of one feature and the relief's depth, both as ranges in mm.
@@ -36,6 +40,7 @@ class _Maker:
     def __init__(self, seed: int, fine: bool) -> None:
         self.rng, self._print_rng = np.random.default_rng(seed).spawn(2)
         self.fine = fine
+        self.pieces: dict[Patch, list[np.ndarray]] = {}  # of the parts whose convex hull won't do
 
     def mm(self, low: float, high: float) -> float:
         return self.rng.uniform(low, high) * 1e-3
@@ -64,6 +69,12 @@ class _Maker:
 
     def lathe(self, outline: list[tuple[float, float]], material: Material) -> Patch:
         return sweep(outline, material, self.fine)
+
+    def vessel(self, outline: list[tuple[float, float]], material: Material) -> Patch:
+        """An outline from the axis, up the outside and down the inside, back to the axis."""
+        part, (_, foot, *_, (floor_radius, floor), _) = self.lathe(outline, material), outline
+        self.pieces[part] = revolved(outline[1:-1], _SECTORS) + revolved([foot, (floor_radius, floor)], 1)
+        return part
 
     def drum(
         self, radius: float, bottom: float, top: float, material: Material, bevel: float = 0.001
@@ -150,7 +161,7 @@ def _torch(m: _Maker) -> list[Patch]:
 
 def _vessel(m: _Maker, foot: float, rim: float, height: float, material: Material) -> Patch:
     wall = [(foot, 0), (rim, height), (rim - 0.003, height), (foot - 0.003, 0.004)]
-    return m.lathe([(0, 0), *wall, (0, 0.004)], material)
+    return m.vessel([(0, 0), *wall, (0, 0.004)], material)
 
 
 def _cup(m: _Maker) -> list[Patch]:
@@ -165,14 +176,18 @@ def _mug(m: _Maker) -> list[Patch]:
     loop = [(0.022 + 0.005 * np.cos(t), 0.005 * np.sin(t)) for t in np.linspace(0, 2 * np.pi, 9)]
     handle = sweep(loop, glaze, fine=False).moved(_ALONG_X, (0, radius + 0.004, height / 2))
     outside = handle.corners[..., 1].mean(axis=1) > radius - 0.002
-    return [_vessel(m, radius, radius, height, glaze), Patch(handle.corners[outside], glaze)]
+    handle = Patch(handle.corners[outside], glaze)
+    middles = handle.corners.mean(axis=1) - (0, radius + 0.004, height / 2)
+    thirds = np.digitize(np.arctan2(middles[:, 2], middles[:, 1]), (-0.6, 0.6))
+    m.pieces[handle] = [hull_corners(handle.corners[thirds == third]) for third in range(3)]
+    return [_vessel(m, radius, radius, height, glaze), handle]
 
 
 def _plate(m: _Maker) -> list[Patch]:
     radius, height = m.mm(38, 48), m.mm(18, 26)
     outside = [(0, 0), (0.6 * radius, 0), (radius, height - 0.012), (radius, height)]
     inside = [(radius - 0.003, height), (0.55 * radius, 0.004), (0, 0.004)]
-    return [m.lathe(outside + inside, m.printed(None, "ribs", "dots"))]
+    return [m.vessel(outside + inside, m.printed(None, "ribs", "dots"))]
 
 
 def _tape(m: _Maker) -> list[Patch]:
@@ -185,13 +200,17 @@ def _tape(m: _Maker) -> list[Patch]:
         (hole, width / 2),
         (hole, -width / 2),
     ]
-    return [m.lathe(ring, m.printed("grain", "pebble")).moved(_ALONG_X, (0, 0, radius))]
+    roll = m.lathe(ring, m.printed("grain", "pebble")).moved(_ALONG_X, (0, 0, radius))
+    m.pieces[roll] = [piece @ _ALONG_X.T + (0, 0, radius) for piece in revolved(ring[:4], _SECTORS)]
+    return [roll]
 
 
 def _ball(m: _Maker) -> list[Patch]:
     radius = m.mm(18, 38)
-    outline = ellipse(radius, 2 * radius * m.rng.uniform(0.9, 1.15), m.fine)
-    return [sweep(outline, m.printed("dots", "pebble", None), m.fine)]
+    height = 2 * radius * m.rng.uniform(0.9, 1.15)
+    ball = sweep(ellipse(radius, height, m.fine), m.printed("dots", "pebble", None), m.fine)
+    m.pieces[ball] = [BALL * (2 * radius, 2 * radius, height) + (0, 0, height / 2)]
+    return [ball]
 
 
 def _screwdriver(m: _Maker) -> list[Patch]:
@@ -240,27 +259,41 @@ NAMES = tuple(f"{family}-{k}" if k > 1 else family for family in _FAMILIES for k
 
 
 @lru_cache(maxsize=16)
-def catalogue_object(name: str) -> Graspable:
+def catalogue_object(name: str) -> ObjectModel:
     if name not in NAMES:
         raise InputError(
             f"unknown object {name!r}; give a mesh's path or one of {', '.join(_FAMILIES)}, "
             f"each also with -2 to -{VARIANTS} after it, or a soft one: {', '.join(SOFT_NAMES)}"
         )
-    build, lightest, heaviest = _FAMILIES[name.split("-")[0]]
-    seed = zlib.crc32(name.encode())
-    maker = _Maker(seed, fine=True)
-    touch = Surface.of(build(maker))
-    rng = maker.rng
-    extent = np.ptp(touch.corners, axis=(0, 1))
-    return Graspable(
+    family = name.split("-")[0]
+    maker, parts = _built(name, fine=True)
+    touch, rng = Surface.of(parts), maker.rng
+    _, length, height = np.ptp(touch.corners, axis=(0, 1)).tolist()
+    return ObjectModel(
         name,
         touch,
-        lambda: build(_Maker(seed, fine=False)),
-        mass=float(np.exp(rng.uniform(np.log(lightest), np.log(heaviest)))),
+        partial(_looks, name),
+        partial(_solid, name),
+        mass=float(np.exp(rng.uniform(*np.log(_FAMILIES[family][1:])))),
         friction=rng.uniform(0.45, 1.15),
         ballast=(
             0.0,
-            float(extent[1] * rng.uniform(-0.08, 0.08)),
-            float(extent[2] * rng.uniform(-0.15, 0.03)),
+            length * rng.uniform(-0.08, 0.08) * (family not in _ROLLING),
+            height * rng.uniform(-0.15, 0.03),
         ),
     )
+
+
+def _built(name: str, fine: bool) -> tuple[_Maker, list[Patch]]:
+    maker = _Maker(zlib.crc32(name.encode()), fine)
+    return maker, _FAMILIES[name.split("-")[0]][0](maker)
+
+
+def _looks(name: str) -> list[Patch]:
+    return _built(name, fine=False)[1]
+
+
+@cache
+def _solid(name: str) -> Solid:
+    maker, parts = _built(name, fine=True)
+    return Solid.of([piece for part in parts for piece in maker.pieces.get(part) or [part.corners]])

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -12,21 +12,20 @@ from scipy.spatial.transform import Rotation
 
 from vtsim.errors import InputError
 from vtsim.geometry.mesh_files import read_mesh
-from vtsim.geometry.remesh import decimated, planar_uv
-from vtsim.geometry.surface import Material, Patch, Surface
-from vtsim.objects import grasps
-from vtsim.objects.model import Graspable
-from vtsim.render.patterns import label
+from vtsim.geometry.remesh import decimated
+from vtsim.geometry.solid import Solid
+from vtsim.geometry.surface import Patch, Surface
+from vtsim.objects.files import DENSITY, for_camera
+from vtsim.objects.model import ObjectModel
+from vtsim.objects.silhouette import MAX_WIDTH, MIN_HEIGHT, MIN_WIDTH, Silhouette
 
 SMALLEST, LARGEST = 0.015, 0.4  # m across; outside this, a mesh is taken to be in other units
 RESCALED_TO = 0.06  # m
-_CAMERA_TRIANGLES = 2500
-_DENSITY = 600  # kg/m^3
 
 
 @dataclass(frozen=True, eq=False)
 class LoadedMesh:
-    object: Graspable
+    object: ObjectModel
     scale: float
     note: str  # what was done to its size, or nothing
     fingerprint: int  # the same for one shape in any file format or unit
@@ -64,14 +63,14 @@ def _load(path: Path, modified: int, size: int) -> LoadedMesh:
         sides = " x ".join(f"{side:.0f}" for side in np.ptp(patch.corners, axis=(0, 1)) * 1e3)
         raise InputError(
             f"{path}: can't be grasped. At {sides} mm it has no two opposite sides "
-            f"{grasps.MIN_WIDTH * 1e3:g} to {grasps.MAX_WIDTH * 1e3:g} mm apart, "
-            f"at least {grasps.MIN_HEIGHT * 1e3:g} mm above the table and near its top"
+            f"{MIN_WIDTH * 1e3:g} to {MAX_WIDTH * 1e3:g} mm apart, "
+            f"at least {MIN_HEIGHT * 1e3:g} mm above the table and near its top"
         )
     patch = _stood(patch, rotation)
-    looks = _for_camera(patch, seed)
-    mass = float(np.clip(_DENSITY * hull.volume, 0.02, 0.6))
+    touch, looks = Surface.of([Patch(patch.corners)]), for_camera(patch, seed).copy
+    mass = float(np.clip(DENSITY * hull.volume, 0.02, 0.6))
     friction = np.random.default_rng(seed).uniform(0.5, 1.1)
-    body = Graspable(path.name, Surface.of([Patch(patch.corners)]), lambda: [looks], mass, friction)
+    body = ObjectModel(path.name, touch, looks, partial(Solid.cut_from, touch.corners), mass, friction)
     return LoadedMesh(body, scale, note, seed)
 
 
@@ -110,20 +109,12 @@ def _graspable_pose(patch: Patch, hull: ConvexHull, y_up: bool) -> np.ndarray | 
         narrowest = np.ptp(corners @ turns[:, 0].T, axis=0).argmin()
         levers = {}
         for degrees in (narrowest + np.array([0, 90, 45, 135, 22, 67, 112, 157])) % 180:
-            silhouette = grasps.Silhouette(Surface.of([_stood(Patch(rough.corners), turns[degrees])]))
+            silhouette = Silhouette(Surface.of([_stood(Patch(rough.corners), turns[degrees])]))
             if len(silhouette.sites) >= 3:
                 levers[degrees] = np.abs(silhouette.sites[:, 1] - silhouette.centroid[1]).min()
                 if levers[degrees] < 0.002:
                     break
         for degrees in sorted(levers, key=levers.__getitem__):
-            if len(grasps.Silhouette(Surface.of([_stood(Patch(patch.corners), turns[degrees])])).sites):
+            if len(Silhouette(Surface.of([_stood(Patch(patch.corners), turns[degrees])])).sites):
                 return np.asarray(turns[degrees])
     return None
-
-
-def _for_camera(patch: Patch, seed: int) -> Patch:
-    patch = decimated(patch, _CAMERA_TRIANGLES)
-    if patch.uv is not None:
-        return patch
-    material = Material((1, 1, 1), texture=label(np.random.default_rng(seed)), texture_period=(0.09, 0.09))
-    return planar_uv(Patch(patch.corners, material))

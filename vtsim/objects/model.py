@@ -1,53 +1,44 @@
-"""An object, ready to be grasped.
-
-Its frame has it resting on z = 0, about the z axis, with the grip closing along x.
-"""
+"""An object's shape, look and typical physics, in its own frame."""
 
 import copy
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-from scipy.spatial import ConvexHull
-
+from vtsim.geometry.poses import ORIGIN, Vector
+from vtsim.geometry.solid import Solid
 from vtsim.geometry.surface import Patch, Surface
-from vtsim.objects.grasps import Silhouette
+from vtsim.objects.silhouette import Silhouette
 from vtsim.soft import SoftObject
+from vtsim.state import Shared
 
 
 @dataclass(frozen=True, eq=False)
-class Graspable:
+class ObjectModel(Shared):
+    """The two callables must survive pickling: use `functools.partial`, not a lambda."""
+
     name: str
     touch: Surface  # in full detail, for the gels
     looks: Callable[[], list[Patch]]  # few triangles, with textures, for the camera
+    decompose: Callable[[], Solid]  # convex pieces, for Bullet
     mass: float  # kg, typical
     friction: float  # against the gel, typical
-    ballast: tuple[float, float, float] = (0, 0, 0)  # m, from the shape's centroid to the centre of mass
+    ballast: Vector = ORIGIN  # m, from the shape's centroid to the centre of mass of a drawn instance
+    centre_of_mass: Vector | None = None  # m, where its file or its fillers give one
     soft: SoftObject | None = None
 
     @cached_property
-    def silhouette(self) -> Silhouette:
-        return Silhouette(self.touch)
+    def solid(self) -> Solid:
+        return self.decompose()
 
     @cached_property
-    def hull(self) -> np.ndarray:
-        """The corners of a convex outline with few enough of them for Bullet."""
-        points = self.touch.corners.reshape(-1, 3).astype(float)
-        base = points[points[:, 2] < 2e-4]
-        directions = np.exp(2j * np.pi * np.arange(12) / 12)
-        footprint = base[(base[:, :2] @ [directions.real, directions.imag]).argmax(axis=0)]
-        return np.unique(
-            np.vstack([points[ConvexHull(points, qhull_options="QJ Q9 TA40").vertices], footprint]), axis=0
-        )
+    def silhouette(self) -> Silhouette:
+        """For an object that rests on z = 0, about the z axis, and is to be gripped along x."""
+        return Silhouette(self.touch)
 
-    def made_of(self, soft: SoftObject) -> "Graspable":
-        """With another material in the same shape, whose outlines are kept."""
-        _ = self.silhouette, self.hull
+    def made_of(self, soft: SoftObject) -> "ObjectModel":
+        """A copy with another material in the same shape, whose outlines are kept."""
+        _ = self.silhouette, self.solid
         twin = copy.copy(self)
         object.__setattr__(twin, "soft", soft)
         return twin
-
-    @property
-    def centroid(self) -> np.ndarray:
-        return self.silhouette.centroid

@@ -1,18 +1,18 @@
 """Soft objects as the gripper meets them and as a camera sees them."""
 
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
-from vtsim.errors import InputError
 from vtsim.geometry.remesh import subdivided
+from vtsim.geometry.shapes import BALL
+from vtsim.geometry.solid import Solid
 from vtsim.geometry.surface import NORMAL, RADIUS, UV, Material, Patch, Surface
-from vtsim.objects import grasps
-from vtsim.objects.model import Graspable
+from vtsim.objects.model import ObjectModel
 from vtsim.render.patterns import label, paint
 from vtsim.soft import SoftObject
-from vtsim.soft.shapes import Shape, surface_near
+from vtsim.soft.shapes import PRIMITIVES, Shape, surface_near
 
 _SEGMENTS = 14  # at least, along the longest side
 
@@ -59,15 +59,26 @@ def finish(soft: SoftObject) -> Material:
     return Material(relief=soft.relief, relief_period=8 * soft.relief_pitch, relief_depth=soft.relief_depth)
 
 
-def graspable(soft: SoftObject) -> Graspable:
+def _looks(soft: SoftObject) -> list[Patch]:
+    return [skin(soft.solid, soft.print_seed)]
+
+
+def _solid(soft: SoftObject, touch: Surface) -> Solid:
+    if soft.shape == "sphere":
+        return Solid.of([BALL * soft.solid.size + (0, 0, soft.solid.size[2] / 2)])
+    return Solid.of([touch.corners]) if soft.shape in PRIMITIVES else Solid.cut_from(touch.corners)
+
+
+def soft_model(soft: SoftObject) -> ObjectModel:
     touch = Surface.of([soft.solid.patch(finish(soft), fine=True)])
     mass, centre = soft.mass_and_centre
-    body = Graspable(
-        soft.name, touch, lambda: [skin(soft.solid, soft.print_seed)], max(mass, 0.005), soft.pad_friction
+    shape = partial(_looks, soft), partial(_solid, soft, touch)
+    return ObjectModel(
+        soft.name,
+        touch,
+        *shape,
+        max(mass, 0.005),
+        soft.pad_friction,
+        centre_of_mass=tuple(centre.tolist()),
+        soft=soft,
     )
-    if not len(body.silhouette.sites):
-        raise InputError(
-            f"{soft.name} can't be grasped: it has no sides under {grasps.MAX_WIDTH * 1e3:g} mm apart "
-            f"along x, at least {grasps.MIN_HEIGHT * 1e3:g} mm above the table"
-        )
-    return replace(body, ballast=tuple(centre - body.centroid), soft=soft)

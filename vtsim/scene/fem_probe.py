@@ -1,5 +1,7 @@
 """The probe's ball against PyBullet's finite elements."""
 
+from typing import Any
+
 import numpy as np
 
 from vtsim.scene.bullet import GRAVITY, Client, pybullet
@@ -13,7 +15,10 @@ _MASS = 20.0  # kg an axis: Bullet lets a light link creep under a soft body's f
 
 
 class FemBallContact:
+    """Bullet can't save a soft body, so a copy repeats every step."""
+
     def __init__(self, soft: SoftObject, radius: float, start: np.ndarray) -> None:
+        self._start, self._steps = start, list[tuple[np.ndarray, float]]()
         self._soft, self._radius, self._client = soft, radius, Client()
         client, self._period = self._client, 0.01
         self._cube = FemCube(client, soft, _CELLS, self._period)
@@ -45,7 +50,15 @@ class FemBallContact:
             client.createSoftBodyAnchor(self._cube.body, int(node), -1, -1)  # it stays where it is put
         self.normal = np.zeros(3)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FemBallContact, (self._soft, self._radius, self._start), self._steps
+
+    def __setstate__(self, steps: list[tuple[np.ndarray, float]]) -> None:
+        for step in steps:
+            self.step(*step)
+
     def step(self, centre: np.ndarray, duration: float) -> np.ndarray:
+        self._steps.append((centre.copy(), duration))
         client, steps = self._client, max(round(duration / self._cube.step), 1)
         now = [state[0] for state in client.getJointStates(self._ball, _AXES)]
         speeds = (centre - now) / (steps * self._cube.step)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from vtsim.errors import check_choice, check_range
+from vtsim.scene.fem_probe import FemBallContact
 from vtsim.soft import SOFT_MODELS, SoftObject
 from vtsim.soft.press import BallContact
 
@@ -114,8 +115,6 @@ class ProbeWorld:
         if soft_model == "condensed":
             self.contact = BallContact(soft, self.tip_radius, surface)
         else:
-            from vtsim.scene.fem_probe import FemBallContact  # only this model needs PyBullet
-
             self.contact = FemBallContact(soft, self.tip_radius, (self.tip - self._origin) @ self._turn)
         self.arm = CartesianArm(self.tip)
         self.force_sensor = SimulatedForceSensor(self.config, sensor)

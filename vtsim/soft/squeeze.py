@@ -12,24 +12,30 @@ from vtsim.soft.shapes import onto_surface
 
 _PLASTIC = 8.0  # the compliance beyond yield, over the elastic one
 _STRAINS = np.concatenate([[0], np.geomspace(1e-3, 1e3, 120)])
-_INWARD = np.array([(1.0, 0, 0), (-1.0, 0, 0)])
 
 
 class Squeeze:
-    """`middle` is between the pads, in the object's frame, and `width` their distance at first touch."""
+    """`ends` (2, 3) are where the two pads first touch it, in the object's frame."""
 
-    def __init__(self, soft: SoftObject, middle: Any, width: float) -> None:
-        points = onto_surface(soft.solid, np.array(middle) - width / 2 * _INWARD)[0]
-        self.dent = Dent.of(soft, points, _INWARD, PAD_RADIUS)
-        self.filler = soft.filler_at(middle[2])
+    def __init__(self, soft: SoftObject, ends: np.ndarray) -> None:
+        width = float(np.linalg.norm(ends[1] - ends[0]))
+        axis, size = (ends[1] - ends[0]) / width, np.array(soft.solid.size)
+        self.dent = Dent.of(soft, onto_surface(soft.solid, ends)[0], np.array([axis, -axis]), PAD_RADIUS)
+        self.filler = soft.filler_at(ends[:, 2].mean())
         self.youngs_modulus = 0.6 / self.dent.near * (1 - self.filler.poisson_ratio**2)  # Pa, at the surface
         self._deepest = MAX_STRAIN * width / 2
-        self._section = soft.solid.size[1] * soft.solid.size[2]
+        self._section = float(size.prod() / (np.abs(axis) @ size))
         self._stresses = _STRAINS * self.filler.stiffening(_STRAINS)  # over the modulus
         self._area = math.pi * PAD_RADIUS**2
         self._compliance = self.dent.near / PAD_RADIUS + self.dent.far  # m/N
         self._creep = self._set = 0.0
         self.depth = 0.0  # m, of each side
+
+    def get_state(self) -> tuple[float, ...]:
+        return self._area, self._compliance, self._creep, self._set, self.depth
+
+    def set_state(self, state: tuple[float, ...]) -> None:
+        self._area, self._compliance, self._creep, self._set, self.depth = state
 
     def depth_after(self, force: Any, duration: float) -> Any:
         """If each pad pressed with `force` (N, or an array) for `duration`."""

@@ -1,9 +1,10 @@
 """GelSight-type sensors: contact mechanics, optics, markers and calibration. Needs no PyBullet or torch."""
 
+from vtsim.tactile.contact import Contact
 from vtsim.tactile.gel import Gel
 from vtsim.tactile.pads import GelPads
 from vtsim.tactile.profile import Profile, load_profile, shipped_profiles
-from vtsim.tactile.sensor import Contact, TactileSensor, mesh_surface
+from vtsim.tactile.sensor import TactileSensor, mesh_surface
 
 __all__ = [
     "Contact",

@@ -31,6 +31,7 @@ PATCH = np.dtype(
         ("stick_fraction", "f4"),  # of the contact's area
         ("shear_compliance", "f4"),  # m/N
         ("spin_capacity", "f4"),  # N m
+        ("shift", "f4", 2),  # m by which the stuck surface has moved along x and y
     ]
 )
 _AT = {name: offset // 4 for name, (_, offset, *_) in (PATCH.fields or {}).items()}
@@ -45,6 +46,7 @@ class Solved(NamedTuple):
     stick_fraction: float
     shear_compliance: float
     spin_capacity: float
+    shift: tuple[float, float]
 
 
 @ti.func
@@ -128,6 +130,7 @@ def _step(  # type: ignore[no-untyped-def]
         solve_shear(table, bound, cells, gel, span, patch, compliance, friction, drive, sliding, tolerance)
 
         touching, stuck, energy = 0.0, 0.0, 0.0
+        shift = ti.Vector([0.0, 0.0, 1e-30])  # weighted sums of x and y, and the weight
         for row, column in ti.ndrange(rows, columns):
             cell = row * (2 * columns - 1) + column
             elastic = _displacement(own, cells, gel, span, cell)
@@ -144,11 +147,16 @@ def _step(  # type: ignore[no-untyped-def]
                 stuck += 1 - cells[gel, at.SLIPPED, cell]
                 dragged = at.response(table, XX, cells, gel, at.FORCE_Z, span, cell)
                 energy += cells[gel, at.FORCE_Z, cell] * dragged
+                weight = cells[gel, at.FORCE_Z, cell] * (1.02 - cells[gel, at.SLIPPED, cell])
+                moved = ti.Vector([cells[gel, at.SHIFT_X, cell], cells[gel, at.SHIFT_Y, cell], 1.0])
+                shift += weight * moved
 
         patches[gel, _AT["indentation"]] = indentation
         patches[gel, _AT["approach"]] = indentation + nearest
         patches[gel, _AT["centre"]] = patch[0]
         patches[gel, _AT["centre"] + 1] = patch[1]
+        patches[gel, _AT["shift"]] = shift.x / shift.z
+        patches[gel, _AT["shift"] + 1] = shift.y / shift.z
         patches[gel, _AT["radius"]] = patch[2]
         patches[gel, _AT["stick_fraction"]] = stuck / ti.max(touching, 1.0)
         patches[gel, _AT["shear_compliance"]] = compliance * energy / ti.max(load**2, 1e-20)
@@ -212,10 +220,24 @@ class GelLayer:
             ]
         self.cells = np.zeros((count, at.SLOTS, rows * (2 * columns - 1)), np.float32)
         self.cells[:, at.GAP] = at.NO_OBJECT
-        self.grid = self.cells.reshape(count, at.SLOTS, rows, -1)[..., :columns]
         self.grid[:, at.X], self.grid[:, at.Y] = cell_centres(size, self.shape)
         self._records = np.zeros((count, PATCH.itemsize // 4), np.float32)
-        self.patches = self._records.view(PATCH)[:, 0]
+
+    @property
+    def grid(self) -> np.ndarray:
+        """(count, slots, rows, columns): a view of `cells` without their padding."""
+        return self.cells.reshape(len(self.cells), at.SLOTS, self.shape[0], -1)[..., : self.shape[1]]
+
+    @property
+    def patches(self) -> np.ndarray:
+        """(count,) of `PATCH`, a view to write the loads into."""
+        return self._records.view(PATCH)[:, 0]
+
+    def get_state(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.cells.copy(), self._records.copy()
+
+    def set_state(self, state: tuple[np.ndarray, np.ndarray]) -> None:
+        self.cells[:], self._records[:] = state
 
     @property
     def gap_shape(self) -> tuple[int, int]:
@@ -227,7 +249,9 @@ class GelLayer:
 
     def solved(self) -> list[Solved]:
         rows = self._records[:, _AT["indentation"] :].tolist()
-        return [Solved(indentation, (x, y), *rest) for indentation, _, x, y, *rest in rows]
+        return [
+            Solved(row[0], (row[2], row[3]), row[4], row[5], row[6], row[7], (row[8], row[9])) for row in rows
+        ]
 
     def step(self, gaps: np.ndarray, duration: float = math.inf, tolerance: float = 1e-4) -> None:
         """Advance by `duration` (s) under the loads in `patches`.

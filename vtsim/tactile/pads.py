@@ -1,8 +1,11 @@
 """Gels that an object touches over time: geometry in; tractions, marker motion and images out."""
 
 import math
+from collections.abc import Sequence
+from functools import reduce
 from typing import TYPE_CHECKING
 
+import cv2
 import numpy as np
 
 from vtsim.compute import Floats, kernel, outer_loop, ti
@@ -60,14 +63,17 @@ class GelPads:
         self.sensor = sensor
         self.surface = surface
         self.layer = GelLayer(sensor.gel, sensor.size, resolution, count, softness)
-        self.patches = self.layer.patches
-        self._poses = np.tile(np.eye(4), (count, 1, 1))
+        self.poses = np.tile(np.eye(4), (count, 1, 1))  # the object in each sensor's frame
         self._view = orthographic(sensor.size, self.layer.gap_shape)
         self._sag = sensor.gel.sag(*cell_centres(sensor.size, self.layer.gap_shape)).astype(np.float32)
 
+    @property
+    def patches(self) -> np.ndarray:
+        return self.layer.patches
+
     def step(self, poses: np.ndarray, duration: float = math.inf, tolerance: float = 1e-4) -> None:
         """`poses` (count, 4, 4) is the object in each sensor's frame. The normal force sets its depth."""
-        self._poses = poses
+        self.poses = poses
         gaps = rasterise(
             self.surface, (self._view @ poses)[:, None], self.layer.gap_shape, -REACH, REACH
         ).depth
@@ -80,8 +86,13 @@ class GelPads:
 
     def look(self, count: int | None = None) -> tuple[np.ndarray, np.ndarray]:
         """The images (count, H, W, 3) and the dents (count, H, W; m) of the first `count` gels, or of all."""
+        images, dents, *_ = render_pads([self], count)
+        return images, dents
+
+    def imprint(self, count: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """How far the object passes the resting gel at each pixel, and the floor of its dent at each cell."""
         sensor, surface, patches = self.sensor, self.surface, self.patches[:count]
-        views = (orthographic(sensor.size, sensor.image_size) @ self._poses[:count])[:, None]
+        views = (orthographic(sensor.size, sensor.image_size) @ self.poses[:count])[:, None]
         approach = np.where(patches["indentation"] > 0, patches["approach"], np.float32(-REACH))
         depth, hits = rasterise(surface, views, sensor.image_size, -REACH, float(approach.max()), hits=True)
         sag = sensor.pixel_size**2 / (2 * sensor.gel.dome_radius)
@@ -89,4 +100,21 @@ class GelPads:
             dents = shape_dent(np.zeros_like(depth), floor_of(self.layer, grooves=False)[:count], 0.5)[0]
             depth, approach, sag = np.where(depth < EMPTY, -dents, depth), np.zeros_like(approach), 0.0
         _penetration(surface.triangles, surface.materials, relief_tiles(), hits, depth, approach, sag)
-        return sensor.compose(depth, floor_of(self.layer)[:count], self.layer)
+        return depth, floor_of(self.layer)[:count]
+
+
+def summed_shifts(touches: Sequence[GelPads]) -> np.ndarray:
+    """The markers' displacements (count, M, 2; m) on gels that several objects touch."""
+    return reduce(np.add, [pads.marker_shifts() for pads in touches])
+
+
+def render_pads(touches: Sequence[GelPads], count: int | None = None) -> tuple[np.ndarray, ...]:
+    """The images, dents, depths and floors of the same gels under several objects, whose dents add up."""
+    sensor, (depths, floors) = touches[0].sensor, zip(*(pads.imprint(count) for pads in touches), strict=True)
+    floor = reduce(np.add, floors)
+    if len(touches) > 1:  # each object sinks further with the dents of the others
+        size = sensor.image_size[::-1]
+        for depth, own in zip(depths, floors, strict=True):
+            depth += (depth > 0) * np.array([cv2.resize(others, size) for others in floor - own])
+    depth = reduce(np.maximum, depths)
+    return *sensor.compose(depth, floor, summed_shifts(touches) if sensor.markers else None), depth, floor

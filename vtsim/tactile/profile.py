@@ -9,6 +9,7 @@ import numpy as np
 
 import vtsim_assets
 from vtsim.errors import InputError, check_image_size, check_range
+from vtsim.state import Shared
 from vtsim.tactile.basis import POSITION_WAVES, SLOPE_POWERS, slope_terms, waves
 from vtsim.tactile.gel import Gel
 from vtsim.tactile.shadows import AZIMUTH
@@ -20,7 +21,7 @@ _ARRAYS = ("background", "shading", "lights", "shadow_colours", "markers")
 
 
 @dataclass(frozen=True, eq=False)
-class Profile:
+class Profile(Shared):
     """Colours are RGB grey levels, and all but the background are differences from it."""
 
     size: tuple[float, float]  # m, the height and width in view

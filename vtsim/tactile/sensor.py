@@ -1,7 +1,7 @@
 """The tactile sensor that users hold."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +13,9 @@ from vtsim.geometry.surface import Patch, Surface
 from vtsim.render.noise import add_noise
 from vtsim.render.raster import EMPTY, orthographic, rasterise
 from vtsim.tactile import dent
+from vtsim.tactile.contact import Contact, read_contacts
 from vtsim.tactile.gel import Gel
-from vtsim.tactile.layer import GelLayer
+from vtsim.tactile.layer import GelLayer, cell_centres
 from vtsim.tactile.markers import draw_markers, in_view, marker_grid, sampling_matrix
 from vtsim.tactile.optics import Optics
 from vtsim.tactile.pads import GelPads
@@ -24,28 +25,6 @@ MAX_DEPTH = 0.01  # m
 MAX_MESH_EXTENT = 1.5  # m
 _PRESS_RESOLUTIONS = (32, 48, 64, 96, 128)
 _PRESS_CELLS = 300  # in contact, which puts Hertz's figures within 2%
-
-
-@dataclass(frozen=True, eq=False)
-class Contact:
-    """A gel under load, in the sensor's frame. The solver's grid covers the whole image."""
-
-    image: np.ndarray  # (H, W, 3) uint8
-    depth: np.ndarray  # (H, W), m: the gel's dent
-    markers: np.ndarray  # (M, 2), m: displacements from `TactileSensor.marker_positions`
-    indentation: float  # m past first touch
-    pressure: np.ndarray  # (rows, columns), Pa
-    shear: np.ndarray  # (rows, columns, 2), Pa on the gel
-    stick: np.ndarray  # (rows, columns), in contact and below the friction limit
-    cell_area: float  # m^2
-
-    @classmethod
-    def of(cls, pads: GelPads) -> "Contact":
-        """Of the first gel, as it stands."""
-        (image,), (dents,) = pads.look(1)
-        layer, indentation = pads.layer, float(pads.patches["indentation"][0])
-        tractions = layer.pressure[0], layer.shear[0], layer.stick[0]
-        return cls(image, dents, pads.marker_shifts()[0], indentation, *tractions, layer.cell_area)
 
 
 def mesh_surface(mesh: Any) -> Surface:
@@ -131,7 +110,9 @@ class TactileSensor:
         for first in range(0, len(batch), at_once):
             some = batch[first : first + at_once]
             layer = GelLayer(self.gel, self.size, dent.RESOLUTION, len(some))
-            images[first : first + at_once] = self.compose(some, dent.settle(some, layer), layer)[0]
+            floor = dent.settle(some, layer)
+            shifts = self.marker_shifts(layer) if self.markers else None
+            images[first : first + at_once] = self.compose(some, floor, shifts)[0]
         return images if np.ndim(depth) == 3 else images[0]
 
     def press(
@@ -177,7 +158,16 @@ class TactileSensor:
         if fx or fy or torque:
             pads.patches["load"] = fx, fy, torque
             pads.step(pose)
-        return Contact.of(pads)
+        # The mesh has sunk by the approach, and the gel carries no more than friction allows.
+        mesh_from_sensor = np.linalg.inv(pose)
+        mesh_from_sensor[0, 2, 3] += pads.patches["approach"][0]
+        carried = pads.layer.shear[0].sum(axis=(0, 1)) * pads.layer.cell_area
+        x, y = np.subtract(
+            cell_centres(self.size, pads.layer.shape), pads.patches["centre"][0, :, None, None]
+        )
+        moment = (x * pads.layer.shear[0, ..., 1] - y * pads.layer.shear[0, ..., 0]).sum()
+        wrench = np.array([[*carried, fz, moment * pads.layer.cell_area]])
+        return read_contacts([pads], wrench, mesh_from_sensor)[0]
 
     def marker_shifts(self, layer: GelLayer) -> np.ndarray:
         """(B, M, 2), m."""
@@ -186,12 +176,14 @@ class TactileSensor:
         flow = layer.surface_flow()
         return np.ascontiguousarray((flow.reshape(len(flow), 2, -1) @ self._marker_weights[layer.shape]).mT)
 
-    def compose(self, depth: np.ndarray, floor: np.ndarray, layer: GelLayer) -> tuple[np.ndarray, np.ndarray]:
-        """The images and dents of gels whose contact is solved."""
+    def compose(
+        self, depth: np.ndarray, floor: np.ndarray, shifts: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The images and dents of gels whose contact is solved. Markers are drawn if they have `shifts`."""
         dents, spans = dent.shape_dent(depth, floor, self.profile.spread / self.pixel_size)
         images = self.optics.shade(dents, spans, self.shadows)
-        if self.markers:
-            draw_markers(images, self.profile.markers, self.marker_shifts(layer), self.pixel_size)
+        if shifts is not None:
+            draw_markers(images, self.profile.markers, shifts, self.pixel_size)
         if self.noise:
             add_noise(images, self.profile.noise, self.rng)
         return images, dents

@@ -9,9 +9,9 @@ import numpy as np
 from vtsim.errors import InputError, check_choice, check_range
 from vtsim.hardware.grippers import FORCE_RANGES, ForceRange
 from vtsim.scene.bullet import GRAVITY
-from vtsim.scene.gripper import STROKE
 from vtsim_agents.grip.policy import Batch, GripPolicy
 from vtsim_agents.slip import SlipStream, load_model
+from vtsim_envs.core.grasps import WIDTH_UNIT
 from vtsim_envs.grip.task import PLAN_UNIT, STATE, WIDTH
 
 
@@ -69,7 +69,7 @@ class Explored(Controller):
     def forces(self, observations: Batch) -> np.ndarray:
         if math.isnan(self.force):
             raise InputError("call reset(info) at the start of each episode")
-        closed = self._width - STROKE * observations["proprio"][:, 0, WIDTH]
+        closed = self._width - WIDTH_UNIT * observations["proprio"][:, 0, WIDTH]
         too_far = (closed > self.knobs["strain"] * self._width + self._DENTS) & (self.closure > 0)
         return np.where(too_far, 0.97 * self.commanded(observations), self.force)
 

@@ -3,8 +3,8 @@
 import torch
 from torch import nn
 
+from vtsim_envs.core.observations import FINGERS
 from vtsim_envs.grip.task import ACTION, LAGS
-from vtsim_envs.gripper_env import FINGERS
 from vtsim_envs.procedures.carry import AHEAD
 
 Tensors = dict[str, torch.Tensor]

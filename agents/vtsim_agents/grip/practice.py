@@ -10,7 +10,8 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnvWrapper
 
 from vtsim_agents.grip.estimator import Tensors
 from vtsim_agents.grip.learned import ACTOR_INPUT, ACTOR_OUTPUT, LearnedPolicy
-from vtsim_envs.grip.simulated import AdaptiveGripEnv
+from vtsim_envs.core import Env
+from vtsim_envs.grip.task import AdaptiveGrip
 
 ENVS = 16
 _HORIZON = 4  # ticks: the latency, the actuator's delay, and one to spare
@@ -56,8 +57,11 @@ class Practice(VecEnvWrapper):
 
         def make() -> gymnasium.Env[Any, Any]:
             return _Brief(
-                AdaptiveGripEnv(
-                    gripper=settings.gripper, difficulty=settings.difficulty, **policy.env_settings
+                Env(
+                    AdaptiveGrip,
+                    gripper=settings.gripper,
+                    difficulty=settings.difficulty,
+                    **policy.env_settings,
                 )
             )
 

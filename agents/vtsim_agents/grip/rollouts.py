@@ -15,13 +15,14 @@ from vtsim.data.writer import Recording, Reel
 from vtsim.errors import check_choice, check_count
 from vtsim_agents.grip.policy import GripPolicy
 from vtsim_agents.grip.registry import find_policy, identity
+from vtsim_envs.core import Env
 from vtsim_envs.core.draws import MAX_SEED
 from vtsim_envs.core.slip_labels import SlipMeter, grasp_truth
 from vtsim_envs.generation.run import Workforce, fill
 from vtsim_envs.generation.shards import Recipe
 from vtsim_envs.grip.episodes import SPLITS
 from vtsim_envs.grip.reel import GripReel
-from vtsim_envs.grip.simulated import AdaptiveGripEnv
+from vtsim_envs.grip.task import AdaptiveGrip
 from vtsim_envs.procedures.carry import RATE, STEPS
 
 
@@ -51,22 +52,22 @@ class Rollouts(Recipe):
         config, policy = self.config, self.policy
         policy = find_policy(policy, config.gripper, {}) if isinstance(policy, str | Path) else policy
         settings: dict[str, Any] = getattr(policy, "env_settings", {"obs_mode": config.obs_mode})
-        with AdaptiveGripEnv(
-            gripper=config.gripper, difficulty=config.difficulty, split=config.split, **settings
+        with Env(
+            AdaptiveGrip, gripper=config.gripper, difficulty=config.difficulty, split=config.split, **settings
         ) as env:
             if isinstance(policy, GripPolicy):
                 policy.check(env.forces)
             yield partial(self._play, env, policy)
 
-    def _play(self, env: AdaptiveGripEnv, policy: Any, index: int) -> Recording:
+    def _play(self, env: Env, policy: Any, index: int) -> Recording:
         seed = int(
             np.random.default_rng([self.seed, index, SPLITS.index(self.config.split)]).integers(MAX_SEED)
         )
         reel, truth, world = GripReel(), Reel(STEPS + 1), env.world
         for info in reel.play(env, policy, seed=seed):
             if not truth.frames:
-                meter = SlipMeter(world.state)
-            meter.update(world.state)
+                meter = SlipMeter(world.grasp)
+            meter.update(world.grasp)
             frame = grasp_truth(world, meter) | {"slip_distance": (info["slip_distance"], "m")}
             frame |= {"least_force": (info["least_force"], "N"), "mass": (info["mass"], "kg")}
             if self.config.images:

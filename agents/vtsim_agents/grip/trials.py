@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vtsim_agents.grip.policy import GripPolicy
+from vtsim_envs.core import Env
 from vtsim_envs.grip.episodes import SPLITS
-from vtsim_envs.grip.simulated import AdaptiveGripEnv
+from vtsim_envs.grip.task import AdaptiveGrip
 from vtsim_envs.procedures.carry import RATE
 
 _AT_ONCE = 16
@@ -37,7 +38,7 @@ class Trace:
     def column(self, name: str) -> np.ndarray:
         return np.array([info[name] for info in self.infos])
 
-    def trial(self, env: AdaptiveGripEnv) -> Trial:
+    def trial(self, env: Env) -> Trial:
         force, in_air = self.column("normal_force").mean(axis=1), self.column("in_air")
         least = np.maximum(self.column("least_force"), env.forces.low)
         pouring = force[env.episode.fill_tick - 1 :][: RATE * 2 // 3]
@@ -59,9 +60,11 @@ class Trials:
     difficulty: str = "normal"
     split: str = "test"
 
-    def make(self, policy: GripPolicy, **settings: Any) -> AdaptiveGripEnv:
+    def make(self, policy: GripPolicy, **settings: Any) -> Env:
         settings = policy.env_settings | settings
-        env = AdaptiveGripEnv(gripper=self.gripper, difficulty=self.difficulty, split=self.split, **settings)
+        env = Env(
+            AdaptiveGrip, gripper=self.gripper, difficulty=self.difficulty, split=self.split, **settings
+        )
         policy.check(env.forces)
         return env
 
@@ -71,13 +74,13 @@ class Trials:
     def run(self, policy: GripPolicy, episodes: Iterable[int]) -> list[Trial]:
         return sorted(trace.trial(env) for trace, env in self.traces(policy, episodes))
 
-    def traces(self, policy: GripPolicy, episodes: Iterable[int]) -> Iterator[tuple[Trace, AdaptiveGripEnv]]:
+    def traces(self, policy: GripPolicy, episodes: Iterable[int]) -> Iterator[tuple[Trace, Env]]:
         """Each as it ends. Several run side by side, so that a network sees a batch."""
         waiting = list(episodes)[::-1]
         with ExitStack() as stack:
             count = min(_AT_ONCE if policy.stateless else 1, len(waiting))
             idle = [stack.enter_context(self.make(policy)) for _ in range(count)]
-            running: dict[AdaptiveGripEnv, tuple[Trace, Any]] = {}
+            running: dict[Env, tuple[Trace, Any]] = {}
             while waiting or running:
                 while waiting and idle:
                     env, trace = idle.pop(), Trace(waiting.pop())

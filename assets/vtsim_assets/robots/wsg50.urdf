@@ -1,30 +1,21 @@
 <?xml version="1.0"?>
 <!--
-A parallel gripper after the WSG 50-110, pointing down, on a Cartesian arm. SI units.
-The hand's origin is midway between the pads' apexes. A finger's joint is its pad's distance from there.
-Each pad slides and turns on two joints that stand for the gel's give in shear and in torsion.
-Only the pads collide. They are boxes here; the simulator swaps in the shape of the sensor in use.
+A parallel gripper after the WSG 50-110, pointing down, with a sensor on each finger. SI units.
+The hand's origin is midway between the gels' centres. A finger's joint is its gel's distance from there.
 -->
 <robot name="wsg50">
   <material name="housing"><color rgba="0.55 0.57 0.6 1"/></material>
   <material name="sensor_body"><color rgba="0.04 0.16 0.17 1"/></material>
-  <material name="sensor_light"><color rgba="0.2 0.8 0.95 1"/></material>
-  <material name="sensor_glare"><color rgba="0.95 0.88 1 1"/></material>
+  <material name="blue_glow"><color rgba="0.2 0.8 0.95 1"/></material>
+  <material name="white_glow"><color rgba="0.95 0.88 1 1"/></material>
   <material name="finger"><color rgba="0.06 0.06 0.06 1"/></material>
   <material name="bracket"><color rgba="0.4 0.38 0.32 1"/></material>
   <material name="gel"><color rgba="0.7 0.7 0.68 1"/></material>
 
-  <link name="mount">
-    <inertial><mass value="1"/><inertia ixx="0.01" iyy="0.01" izz="0.01" ixy="0" ixz="0" iyz="0"/></inertial>
-  </link>
-
-  <joint name="lift" type="prismatic">
-    <parent link="mount"/><child link="hand"/><axis xyz="0 0 1"/>
-    <limit lower="-1" upper="1" effort="500" velocity="1"/>
-  </joint>
   <link name="hand">
-    <inertial><mass value="1.2"/><inertia ixx="0.002" iyy="0.003" izz="0.003" ixy="0" ixz="0" iyz="0"/></inertial>
+    <inertial><origin xyz="0 0 0.186"/><mass value="1.2"/><inertia ixx="0.002" iyy="0.003" izz="0.003" ixy="0" ixz="0" iyz="0"/></inertial>
     <visual><origin xyz="0 0 0.186"/><geometry><box size="0.146 0.05 0.072"/></geometry><material name="housing"/></visual>
+    <collision><origin xyz="0 0 0.186"/><geometry><box size="0.146 0.05 0.072"/></geometry></collision>
   </link>
 
   <joint name="left_finger" type="prismatic">
@@ -34,11 +25,13 @@ Only the pads collide. They are boxes here; the simulator swaps in the shape of 
   <link name="left_finger">
     <inertial><mass value="0.05"/><inertia ixx="1e-4" iyy="1e-4" izz="1e-4" ixy="0" ixz="0" iyz="0"/></inertial>
     <visual><origin xyz="-0.0025 0 0"/><geometry><box size="0.004 0.02 0.02"/></geometry><material name="gel"/></visual>
-    <visual><origin xyz="-0.012 0 0.004"/><geometry><box size="0.016 0.034 0.028"/></geometry><material name="sensor_glare"/></visual>
+    <visual><origin xyz="-0.012 0 0.004"/><geometry><box size="0.016 0.034 0.028"/></geometry><material name="white_glow"/></visual>
     <visual><origin xyz="-0.013 0 0.0185"/><geometry><box size="0.011 0.018 0.002"/></geometry><material name="finger"/></visual>
-    <visual><origin xyz="-0.03 0 0.006"/><geometry><box size="0.024 0.038 0.032"/></geometry><material name="sensor_light"/></visual>
+    <visual><origin xyz="-0.03 0 0.006"/><geometry><box size="0.024 0.038 0.032"/></geometry><material name="blue_glow"/></visual>
     <visual><origin xyz="-0.042 0 0.052" rpy="0 -0.2 0"/><geometry><box size="0.04 0.036 0.066"/></geometry><material name="sensor_body"/></visual>
     <visual><origin xyz="-0.046 0 0.116"/><geometry><box size="0.04 0.032 0.068"/></geometry><material name="finger"/></visual>
+    <collision><origin xyz="-0.023 0 0.004"/><geometry><box size="0.038 0.034 0.028"/></geometry></collision>
+    <collision><origin xyz="-0.044 0 0.084"/><geometry><box size="0.044 0.036 0.132"/></geometry></collision>
   </link>
 
   <joint name="right_finger" type="prismatic">
@@ -47,40 +40,18 @@ Only the pads collide. They are boxes here; the simulator swaps in the shape of 
   </joint>
   <link name="right_finger">
     <inertial><mass value="0.05"/><inertia ixx="1e-4" iyy="1e-4" izz="1e-4" ixy="0" ixz="0" iyz="0"/></inertial>
-    <visual><origin xyz="0.003 0 0"/><geometry><box size="0.005 0.02 0.02"/></geometry><material name="gel"/></visual>
-    <visual><origin xyz="0.011 0 0.008"/><geometry><box size="0.012 0.024 0.036"/></geometry><material name="finger"/></visual>
-    <visual><origin xyz="0.022 0 0.055" rpy="0 0.3 0"/><geometry><box size="0.014 0.026 0.07"/></geometry><material name="finger"/></visual>
-    <visual><origin xyz="0.036 0 0.118"/><geometry><box size="0.022 0.03 0.064"/></geometry><material name="finger"/></visual>
-    <visual><origin xyz="0.036 0.016 0.115"/><geometry><box size="0.016 0.003 0.045"/></geometry><material name="bracket"/></visual>
-  </link>
-
-  <joint name="left_give" type="prismatic">
-    <parent link="left_finger"/><child link="left_give"/><axis xyz="0 0 1"/>
-    <limit lower="-0.02" upper="0.02" effort="200" velocity="1"/>
-  </joint>
-  <link name="left_give">
-    <inertial><mass value="0.075"/><inertia ixx="1e-4" iyy="1e-4" izz="1e-4" ixy="0" ixz="0" iyz="0"/></inertial>
-  </link>
-  <joint name="left_pad" type="continuous">
-    <parent link="left_give"/><child link="left_pad"/><axis xyz="1 0 0"/>
-  </joint>
-  <link name="left_pad">
-    <inertial><mass value="0.075"/><inertia ixx="3e-5" iyy="1e-4" izz="1e-4" ixy="0" ixz="0" iyz="0"/></inertial>
-    <collision><origin xyz="-0.002 0 0"/><geometry><box size="0.004 0.014 0.019"/></geometry></collision>
-  </link>
-
-  <joint name="right_give" type="prismatic">
-    <parent link="right_finger"/><child link="right_give"/><axis xyz="0 0 1"/>
-    <limit lower="-0.02" upper="0.02" effort="200" velocity="1"/>
-  </joint>
-  <link name="right_give">
-    <inertial><mass value="0.075"/><inertia ixx="1e-4" iyy="1e-4" izz="1e-4" ixy="0" ixz="0" iyz="0"/></inertial>
-  </link>
-  <joint name="right_pad" type="continuous">
-    <parent link="right_give"/><child link="right_pad"/><axis xyz="1 0 0"/>
-  </joint>
-  <link name="right_pad">
-    <inertial><mass value="0.075"/><inertia ixx="3e-5" iyy="1e-4" izz="1e-4" ixy="0" ixz="0" iyz="0"/></inertial>
-    <collision><origin xyz="0.002 0 0"/><geometry><box size="0.004 0.014 0.019"/></geometry></collision>
+    <visual name="sensor"><origin xyz="0.0025 0 0"/><geometry><box size="0.004 0.02 0.02"/></geometry><material name="gel"/></visual>
+    <visual name="sensor"><origin xyz="0.012 0 0.004"/><geometry><box size="0.016 0.034 0.028"/></geometry><material name="white_glow"/></visual>
+    <visual name="sensor"><origin xyz="0.013 0 0.0185"/><geometry><box size="0.011 0.018 0.002"/></geometry><material name="finger"/></visual>
+    <visual name="sensor"><origin xyz="0.03 0 0.006"/><geometry><box size="0.024 0.038 0.032"/></geometry><material name="blue_glow"/></visual>
+    <visual name="sensor"><origin xyz="0.042 0 0.052" rpy="0 0.2 0"/><geometry><box size="0.04 0.036 0.066"/></geometry><material name="sensor_body"/></visual>
+    <visual name="sensor"><origin xyz="0.046 0 0.116"/><geometry><box size="0.04 0.032 0.068"/></geometry><material name="finger"/></visual>
+    <visual name="plain"><origin xyz="0.003 0 0"/><geometry><box size="0.005 0.02 0.02"/></geometry><material name="gel"/></visual>
+    <visual name="plain"><origin xyz="0.011 0 0.008"/><geometry><box size="0.012 0.024 0.036"/></geometry><material name="finger"/></visual>
+    <visual name="plain"><origin xyz="0.022 0 0.055" rpy="0 0.3 0"/><geometry><box size="0.014 0.026 0.07"/></geometry><material name="finger"/></visual>
+    <visual name="plain"><origin xyz="0.036 0 0.118"/><geometry><box size="0.022 0.03 0.064"/></geometry><material name="finger"/></visual>
+    <visual name="plain"><origin xyz="0.036 0.016 0.115"/><geometry><box size="0.016 0.003 0.045"/></geometry><material name="bracket"/></visual>
+    <collision><origin xyz="0.023 0 0.004"/><geometry><box size="0.038 0.034 0.028"/></geometry></collision>
+    <collision><origin xyz="0.044 0 0.084"/><geometry><box size="0.044 0.036 0.132"/></geometry></collision>
   </link>
 </robot>

@@ -13,12 +13,13 @@ from vtsim.geometry.surface import COLOUR, MATERIAL, OWNER
 from vtsim.quiet import silenced
 from vtsim.render.camera import FAR, NEAR
 from vtsim.scene.bullet import Client, pybullet
-from vtsim.scene.views import HandCamera
+from vtsim.scene.cameras import HandCamera
 from vtsim.tactile import TactileSensor
 from vtsim.tactile.layer import cell_centres
 from vtsim.tactile.tracking import MarkerTracker
 from vtsim_benchmarks.speed.timing import milliseconds
-from vtsim_envs.slip_lift import SlipLiftEnv
+from vtsim_envs.core import Env
+from vtsim_envs.slip_lift import SlipLift
 
 
 def _depth_maps(sensor: TactileSensor) -> dict[str, np.ndarray]:
@@ -63,7 +64,7 @@ def tactile(sizes: tuple[tuple[int, int], ...], counts: tuple[int, ...], budget:
 
 def _bullet_camera(client: Client, camera: HandCamera, side: int) -> Callable[[], Any]:
     """The same triangles from the same place. It draws no textures and no shadow, which favours it."""
-    scene, poses = camera.scene, camera.part_poses
+    scene, poses = camera.view()
     table = np.array([[(-1, -1, 0), (1, -1, 0), (1, 1, 0)], [(-1, -1, 0), (1, 1, 0), (-1, 1, 0)]])
     meshes = [(table, np.full(3, 0.8))]
     for index, material in enumerate(scene.materials):
@@ -86,7 +87,7 @@ def _bullet_camera(client: Client, camera: HandCamera, side: int) -> Callable[[]
 
 def camera(budget: float) -> dict[str, Any]:
     results = {}
-    with SlipLiftEnv("state", sensors=1) as env:
+    with Env(SlipLift, "state", sensors=1) as env:
         for name in ("box", "mug"):
             env.reset(seed=0, options={"object": name})
             client = Client()
@@ -103,7 +104,7 @@ def camera(budget: float) -> dict[str, Any]:
 
 def tracker(budget: float) -> dict[str, Any]:
     """On the frames of one grasp, played back and forth."""
-    with SlipLiftEnv("tactile", sensors=1) as env:
+    with Env(SlipLift, "tactile", sensors=1) as env:
         frames = [env.reset(seed=0)[0]["tactile_left"]]
         frames += [env.step(env.force_to_action(5))[0]["tactile_left"] for _ in range(20)]
     following, played = MarkerTracker(frames[0]), cycle(frames + frames[::-1])

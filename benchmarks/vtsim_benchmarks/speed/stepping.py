@@ -12,14 +12,15 @@ import numpy as np
 import trimesh
 
 from vtsim.hardware.grippers import FORCE_RANGES
-from vtsim.scene.grasp_world import SOLVER_RESIDUAL
+from vtsim.scene.world import SOLVER_RESIDUAL
 from vtsim.soft import SOFT_MODELS, Material, SoftObject, soft_object
 from vtsim_benchmarks.speed.timing import milliseconds
 from vtsim_envs.commands.exploration import explore_object
-from vtsim_envs.core.draws import OBS_MODES
-from vtsim_envs.find_inclusion import FindInclusionEnv
-from vtsim_envs.grip.simulated import AdaptiveGripEnv
-from vtsim_envs.slip_lift import SlipLiftEnv
+from vtsim_envs.core import Env
+from vtsim_envs.core.observations import OBS_MODES
+from vtsim_envs.find_inclusion import FindInclusion
+from vtsim_envs.grip.task import AdaptiveGrip
+from vtsim_envs.slip_lift import SlipLift
 
 _DEFAULT_RESIDUAL = 1e-7  # of Bullet's solver, whose 50 iterations vtsim keeps
 _LIFT_STEPS = 40
@@ -30,7 +31,7 @@ def slip_lift(episodes: int) -> dict[str, Any]:
     results = {}
     for mode in OBS_MODES:
         resets, steps = [], []
-        with SlipLiftEnv(mode) as env:
+        with Env(SlipLift, mode) as env:
             for seed in range(episodes + 1):
                 start = time.perf_counter()
                 env.reset(seed=seed)
@@ -50,16 +51,16 @@ def soft_objects(steps: int, budget: float) -> dict[str, Any]:
     """One grasp of a uniform 60 mm cube of 30 kPa and 100 g at 3 N, on both models."""
     cube, results = SoftObject(0.06, Material(3e4, 0.3, 463), cover=None), {}
     for model in SOFT_MODELS:
-        with SlipLiftEnv("state", soft_model=model) as env:
+        with Env(SlipLift, "state", soft_model=model) as env:
 
-            def grasp(env: SlipLiftEnv = env) -> None:
+            def grasp(env: Env = env) -> None:
                 env.reset(seed=0, options={"object": cube, "nominal": True})
                 for _ in range(steps):
                     env.step(env.force_to_action(3))
 
             results[f"grasp_{model}_ms"] = milliseconds(grasp, budget)
     results["times_faster"] = round(results["grasp_bullet-fem_ms"] / results["grasp_condensed_ms"], 1)
-    with SlipLiftEnv("state") as env, FindInclusionEnv() as search:
+    with Env(SlipLift, "state") as env, Env(FindInclusion) as search:
         results["grasp_reset_ms"] = milliseconds(lambda: env.reset(options={"object": "object-8"}), budget)
         options = {"present": True, "filler": "sponge"}
         results["inclusion_reset_ms"] = milliseconds(lambda: search.reset(options=options), budget)
@@ -69,7 +70,7 @@ def soft_objects(steps: int, budget: float) -> dict[str, Any]:
     return results
 
 
-def _carry(env: AdaptiveGripEnv, seed: int, bare: bool) -> list[float]:
+def _carry(env: Env, seed: int, bare: bool) -> list[float]:
     """The seconds of each step, at a force that holds; or of eight bare steps from where each ends."""
     action, client = env.force_to_action(0.7 * env.reset(seed=seed)[1]["strength"]), env.world.client
     times, ended = [], False
@@ -97,8 +98,11 @@ def adaptive_grip(episodes: int, soft_share: float) -> dict[str, Any]:
     with ExitStack() as stack:
         envs = {
             name: stack.enter_context(
-                AdaptiveGripEnv(
-                    mode, soft_share=soft_share, image_size=(64, 64) if mode == "tactile" else None
+                Env(
+                    AdaptiveGrip,
+                    mode,
+                    soft_share=soft_share,
+                    image_size=(64, 64) if mode == "tactile" else None,
                 )
             )
             for name, mode in modes.items()
@@ -139,7 +143,7 @@ def meshes(triangles: int, budget: float) -> dict[str, Any]:
             rings = round((count / 4) ** 0.5) + 1
             trimesh.creation.uv_sphere(1, (rings, rings)).apply_scale((0.025, 0.03, 0.035)).export(path)
         for mode in ("markers", "tactile", "full"):
-            with SlipLiftEnv(mode) as env:
+            with Env(SlipLift, mode) as env:
                 simple, fine = (_lift_step(env, path, budget) for path in paths.values())
             results[mode] = {
                 "simple_step_ms": simple,
@@ -149,7 +153,7 @@ def meshes(triangles: int, budget: float) -> dict[str, Any]:
     return results
 
 
-def _lift_step(env: SlipLiftEnv, mesh: Path, budget: float) -> float:
+def _lift_step(env: Env, mesh: Path, budget: float) -> float:
     means: list[float] = []
     while len(means) < 2 or sum(means[1:]) * _LIFT_STEPS < budget:
         env.reset(seed=0, options={"object": mesh, "mass": 0.1, "nominal": True})

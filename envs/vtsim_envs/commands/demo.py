@@ -10,10 +10,10 @@ from PIL import Image, ImageDraw, ImageFont
 from vtsim.animation import save_gif
 from vtsim.data.writer import Recording
 from vtsim.objects.catalogue import catalogue_object
+from vtsim.scene.appearance import Appearance
 from vtsim.scene.bullet import GRAVITY
-from vtsim.scene.views import Appearance
 from vtsim.tactile import load_profile
-from vtsim_envs.core.draws import draw_grasp
+from vtsim_envs.core.grasps import draw_grasp
 from vtsim_envs.generation.object_set import ObjectSet
 from vtsim_envs.generation.slip import SlipEpisodes
 from vtsim_envs.generation.slip_config import SlipConfig

@@ -5,16 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from vtsim.scene.grasp_world import GraspState, GraspWorld
+from vtsim.scene import World
+from vtsim.scene.grasp import GraspState
 
 STABLE_SHIFT, STABLE_TURN = 0.0005, math.radians(2)  # m and rad against the pads
 INCIPIENT_BELOW = 0.5  # stick fraction
 
 
 def _in_pads(state: GraspState) -> np.ndarray:
-    """The object's rotation, less the gels' twist."""
+    """The object's rotation in the hand, less the gels' twist."""
     cos, sin = math.cos(state.twist), math.sin(state.twist)
-    return np.array([(1, 0, 0), (0, cos, sin), (0, -sin, cos)]) @ state.object_pose[:3, :3]
+    in_hand = state.world_from_hand[:3, :3].T @ state.world_from_object[:3, :3]
+    return np.asarray(np.array([(1, 0, 0), (0, cos, sin), (0, -sin, cos)]) @ in_hand)
 
 
 class SlipMeter:
@@ -51,17 +53,17 @@ class SlipMeter:
         )
 
 
-def grasp_truth(world: GraspWorld, meter: SlipMeter) -> dict[str, tuple[Any, str]]:
+def grasp_truth(world: World, meter: SlipMeter) -> dict[str, tuple[Any, str]]:
     """One frame of a dataset's labels, with their units."""
-    state = world.state
-    layer, touching = world.pads.layer, state.normal_force > 0
+    state, sensors = world.grasp, world.scene.sensors
+    layer, touching = world.gels.touches[world.followed].pads.layer, state.normal_force > 0
     incipient = not state.slip and bool((state.stick_fraction[touching] < INCIPIENT_BELOW).any())
     zones = (layer.pressure > 0) * (2 - layer.stick)
     return {
         "slip": (state.slip, "bool"),
         "incipient_slip": (incipient, "bool"),
         "stick_fraction": (state.stick_fraction, "1"),
-        "contact_zones": (zones[: world.sensors].astype(np.uint8), "0 free, 1 stuck, 2 slipped"),
+        "contact_zones": (zones[:sensors].astype(np.uint8), "0 free, 1 stuck, 2 slipped"),
         "relative_motion": (meter.motion, "m, m, rad"),
         "relative_rotation": (meter.turn, "rad"),
         "gel_twist": (state.twist, "rad"),
@@ -69,9 +71,9 @@ def grasp_truth(world: GraspWorld, meter: SlipMeter) -> dict[str, tuple[Any, str
         "normal_force": (state.normal_force, "N"),
         "shear_force": (state.shear_force, "N"),
         "torque": (state.torque, "N m"),
-        "markers": (world.pads.marker_shifts()[: world.sensors], "m"),
-        "width": (state.finger_positions.sum(), "m"),
-        "object_pose": (state.object_pose, "4x4, m"),
-        "hand_position": (state.hand_position, "m"),
+        "markers": (world.touch.marker_shifts(), "m"),
+        "width": (world.gripper.width, "m"),
+        "object_pose": (state.world_from_object, "4x4, m"),
+        "hand_position": (world.arm.position, "m"),
         "camera_pose": (world.camera.pose, "4x4, m"),
     }

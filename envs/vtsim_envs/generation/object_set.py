@@ -14,8 +14,8 @@ from vtsim.errors import InputError, check_choice
 from vtsim.geometry.mesh_files import SUFFIXES
 from vtsim.objects.catalogue import NAMES
 from vtsim.objects.meshes import load_mesh
-from vtsim.objects.model import Graspable
-from vtsim_envs.core.draws import find_object
+from vtsim.objects.model import ObjectModel
+from vtsim_envs.core.grasps import find_object
 
 MAX_MESHES = 20_000
 
@@ -25,7 +25,7 @@ class ObjectSet:
     names: tuple[str, ...]
     folder: Path | None = None  # of meshes, whose names are their paths inside it
 
-    def load(self, name: str, rng: np.random.Generator) -> Graspable:
+    def load(self, name: str, rng: np.random.Generator) -> ObjectModel:
         return find_object(name if self.folder is None else self.folder / name, rng)
 
     def name_for(self, episode: int, seed: int) -> str:

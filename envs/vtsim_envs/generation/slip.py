@@ -12,16 +12,17 @@ import numpy as np
 
 from vtsim.data.layout import RGB
 from vtsim.data.writer import Recording, Reel
-from vtsim.scene.grasp_world import GraspWorld
-from vtsim.scene.gripper import MAX_FORCE
-from vtsim.scene.views import OBJECT, Appearance
+from vtsim.scene.appearance import Appearance
+from vtsim.scene.cameras import OBJECT
 from vtsim.tactile import Profile, TactileSensor
-from vtsim_envs.core.draws import LookSeeds, draw_grasp, draw_look
+from vtsim_envs.core import Env
+from vtsim_envs.core.draws import LookSeeds, draw_look
+from vtsim_envs.core.grasps import draw_grasp
 from vtsim_envs.core.slip_labels import grasp_truth
 from vtsim_envs.generation.object_set import ObjectSet
 from vtsim_envs.generation.shards import Recipe
 from vtsim_envs.generation.slip_config import SlipConfig
-from vtsim_envs.generation.slip_plan import SlipPlan, least_holding_force
+from vtsim_envs.generation.slip_plan import MAX_FORCE, LiftTrial, SlipPlan, least_holding_force, play
 
 _LOOSEST, _TIGHTEST = 1 / 2.2, 2.5  # times the least force that holds
 _GOLDEN = (5**0.5 - 1) / 2
@@ -43,14 +44,14 @@ class SlipEpisodes(Recipe):
         try:
             yield recorder
         finally:
-            recorder.world.close()
+            recorder.env.close()
 
 
 class SlipRecorder:
     def __init__(self, recipe: SlipEpisodes) -> None:
         self.recipe, self.config = recipe, recipe.config
-        self.world = GraspWorld(self.config.rate, self.config.sensors)
-        self.model = TactileSensor(recipe.profile, self.config.tactile_size, self.config.markers)
+        self.env = Env(LiftTrial(self.config, recipe.profile), "state")
+        self.world, self.model = self.env.world, self.env.sensor
         self.seconds: dict[str, float] = defaultdict(float)  # by stage
 
     @cached_property
@@ -76,7 +77,7 @@ class SlipRecorder:
         with self._timed("finding the grip"):
             for _ in range(_ATTEMPTS):
                 plan = SlipPlan.drawn(draw_grasp(body, rng), config, rng)
-                if bracket := least_holding_force(plan, self.world, config, sensor):
+                if bracket := least_holding_force(plan, self.env, sensor):
                     break
         # Steps of the golden ratio spread the grips evenly, so that even a few episodes are balanced.
         place = 2 * ((np.random.default_rng([seed, 7]).random() + index * _GOLDEN) % 1) - 1
@@ -89,7 +90,7 @@ class SlipRecorder:
     def record(self, plan: SlipPlan, sensor: TactileSensor, appearance: Appearance) -> Recording:
         config, grasp = self.config, plan.grasp
         reel = Reel(config.frames)
-        frames = plan.play(self.world, config, sensor, appearance)
+        frames = play(self.env, plan=plan, sensor=sensor, appearance=appearance)
         for _ in range(config.frames):
             with self._timed("physics"):
                 meter = next(frames)

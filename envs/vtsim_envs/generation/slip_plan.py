@@ -3,21 +3,27 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 
-from vtsim.ripple import FLAT, Ripple
+from vtsim.hardware import GraspRig
+from vtsim.ripple import Ripple
+from vtsim.robots import ROBOTS
+from vtsim.scene import World
+from vtsim.scene.appearance import Appearance
 from vtsim.scene.bullet import GRAVITY
-from vtsim.scene.grasp_body import Grasp
-from vtsim.scene.grasp_world import GraspWorld
-from vtsim.scene.gripper import MAX_FORCE, STROKE
-from vtsim.scene.views import Appearance
-from vtsim.tactile import TactileSensor
+from vtsim.tactile import Profile, TactileSensor
+from vtsim_envs.core import Env, GripperTask, Outcome
 from vtsim_envs.core.draws import log_uniform
+from vtsim_envs.core.grasps import Grasp
 from vtsim_envs.core.slip_labels import SlipMeter
+from vtsim_envs.core.task import Options
 from vtsim_envs.generation.slip_config import SlipConfig
 from vtsim_envs.procedures.lift import Lift, LiftProcedure
 
+MAX_FORCE = ROBOTS["wsg50"].max_force
 # How the gripper acts once it has closed, and how often. Loosening starts slip late; tightening stops it.
 CONTROLS = {"width": 0.45, "force": 0.25, "loosening": 0.15, "tightening": 0.15}
 _FINAL_FORCE = {"loosening": 0.35, "tightening": 3.5}  # over the first
@@ -30,7 +36,6 @@ class SlipPlan:
     lift: Lift
     control: str = "force"
     change_at: float = 0.3  # s into the lift, when loosening or tightening
-    form: Ripple = FLAT  # m by which the object is narrower than its mesh, against the metres slid
     force: float = 1.0  # N a pad, on closing
 
     @classmethod
@@ -39,43 +44,75 @@ class SlipPlan:
         speed = rng.uniform(*config.lift_speed)
         tremor = Ripple.drawn(rng, rng.uniform(0, 6e-5), 0.08, 0.25)
         lift = Lift(speed, duration=0.3 / speed, ramp=log_uniform(rng, 0.07, 0.35), tremor=tremor)
-        form = Ripple.drawn(rng, log_uniform(rng, 2e-5, 1.5e-4), 0.02, 0.15)
         control = str(rng.choice(list(CONTROLS), p=list(CONTROLS.values())))
-        return cls(grasp, lift, control, rng.uniform(0.3, 0.6) * lifting, form)
+        return cls(grasp, lift, control, rng.uniform(0.3, 0.6) * lifting)
 
     def force_at(self, time: float) -> float:
         share = min(max((time - self.change_at) / _CHANGE_TIME, 0.0), 1.0)
         return min(self.force * _FINAL_FORCE.get(self.control, 1.0) ** share, MAX_FORCE)
 
-    def play(
-        self,
-        world: GraspWorld,
-        config: SlipConfig,
-        sensor: TactileSensor,
-        appearance: Appearance | None = None,
-    ) -> Iterator[SlipMeter]:
-        """Close, then yield at each frame."""
-        world.reset(self.grasp, sensor, appearance)
-        world.gripper.grip(self.force)
-        for _ in range(math.ceil(_CLOSING_TIME * config.rate)):
+
+class LiftTrial(GripperTask):
+    """A plan as a task: `reset` takes the plan and closes the fingers, and each step is a frame."""
+
+    action_space = spaces.Discrete(1)
+    state_space = spaces.Box(0, 1, (1,))
+    options = ("plan", "sensor", "appearance")
+
+    def __init__(self, config: SlipConfig, profile: Profile) -> None:
+        super().__init__(
+            "wsg50", profile, config.tactile_size, config.camera_size, config.sensors, config.markers
+        )
+        self.config, self.rate = config, config.rate
+
+    def draw(self, rng: np.random.Generator, options: Options) -> None:
+        self.plan: SlipPlan = options["plan"]
+        self._look = options["sensor"], options.get("appearance", Appearance())
+
+    def look(self, rng: np.random.Generator) -> tuple[TactileSensor, Appearance]:
+        return self._look
+
+    def build(self, world: World, rng: np.random.Generator) -> None:
+        self.plan.grasp.place(world)
+        world.gripper.grip(self.plan.force)
+        for _ in range(math.ceil(_CLOSING_TIME * self.config.rate)):
             world.tick()
-        width = world.gripper.width
-        procedure = LiftProcedure(world, self.lift, config.lift_frame)
-        meter = SlipMeter(world.state)
-        yield meter
-        for _ in range(config.frames - 1):
-            if self.control == "width":
-                world.gripper.move(min(max(width + self.form(meter.distance), 0), STROKE), MAX_FORCE)
-            else:
-                world.gripper.grip(self.force_at((procedure.ticks + 1) * world.period))
-            procedure.advance()
-            meter.update(world.state)
-            yield meter
+        self.meter = SlipMeter(world.grasp)
+
+    def start(self, rig: GraspRig, rng: np.random.Generator) -> None:
+        self._width, self._lift = (
+            rig.gripper.width,
+            LiftProcedure(rig, self.plan.lift, self.config.lift_frame),
+        )
+
+    def act(self, rig: GraspRig, action: Any) -> None:
+        if self.plan.control == "width":
+            rig.gripper.move(self._width, MAX_FORCE)
+        else:
+            rig.gripper.grip(self.plan.force_at((self._lift.ticks + 1) * rig.period))
+        self._lift.advance()
+
+    def finished(self) -> bool:
+        return self._lift.ticks + self.config.lift_frame + 1 >= self.config.frames
+
+    def judge(self, world: World) -> Outcome:
+        self.meter.update(world.grasp)
+        return Outcome()
+
+    def true_state(self, world: World) -> list[bool]:
+        return [self.meter.stable]
 
 
-def least_holding_force(
-    plan: SlipPlan, world: GraspWorld, config: SlipConfig, sensor: TactileSensor
-) -> tuple[float, float] | None:
+def play(env: Env, **options: Any) -> Iterator[SlipMeter]:
+    """Run an environment of `LiftTrial`, and yield at each frame."""
+    env.reset(seed=0, options=options)
+    yield env.meter
+    while not env.finished():
+        env.step(0)
+        yield env.meter
+
+
+def least_holding_force(plan: SlipPlan, env: Env, sensor: TactileSensor) -> tuple[float, float] | None:
     """Forces just below and above the point where the object starts to hold, by trying, as a person would.
 
     Coulomb's law only says where to look. None if the trials never both held and slipped.
@@ -88,7 +125,7 @@ def least_holding_force(
     outcomes = set()
     for _ in range(5):
         force = math.sqrt(bounds[0] * bounds[1])
-        held = all(meter.stable for meter in replace(plan, force=force).play(world, config, sensor))
+        held = all(meter.stable for meter in play(env, plan=replace(plan, force=force), sensor=sensor))
         bounds[held] = force
         outcomes.add(held)
     return (bounds[0], bounds[1]) if len(outcomes) == 2 else None

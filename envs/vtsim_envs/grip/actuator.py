@@ -16,7 +16,7 @@ class Actuator:
     def __init__(self, forces: ForceRange, level: Level, rng: np.random.Generator) -> None:
         self._forces, self._force = forces, forces.low
         self._waiting = deque([forces.low] * level.delay)
-        self._shocks = iter(
+        self._shocks = deque(
             (level.force_noise * (1 - _NOISE_KEPT**2) ** 0.5 * rng.standard_normal(STEPS)).tolist()
         )
         self._noise = 0.0
@@ -25,5 +25,5 @@ class Actuator:
         self._waiting.append(command)
         most = SLEW * self._forces.high
         self._force += min(max(self._waiting.popleft() - self._force, -most), most)
-        self._noise = _NOISE_KEPT * self._noise + next(self._shocks)
+        self._noise = _NOISE_KEPT * self._noise + self._shocks.popleft()
         return self._forces.clipped(self._force * (1 + self._noise))

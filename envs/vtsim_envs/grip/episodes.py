@@ -12,13 +12,14 @@ from vtsim.data.splits import split_names
 from vtsim.errors import check_range
 from vtsim.hardware.grippers import FORCE_RANGES
 from vtsim.objects.catalogue import NAMES
-from vtsim.objects.model import Graspable
+from vtsim.objects.model import ObjectModel
 from vtsim.ripple import Ripple
+from vtsim.robots import Robot
 from vtsim.scene.bullet import GRAVITY
-from vtsim.scene.grasp_body import Grasp
 from vtsim.soft import catalogue
 from vtsim.soft.stiffness import pad_stiffness
-from vtsim_envs.core.draws import find_object, log_uniform
+from vtsim_envs.core.draws import log_uniform
+from vtsim_envs.core.grasps import Grasp, find_object, site_near
 from vtsim_envs.grip.levels import SUITED, Level
 from vtsim_envs.procedures import carry
 from vtsim_envs.procedures.carry import RATE, TIMES, Carry, smooth_step
@@ -62,7 +63,7 @@ def draw_name(rng: np.random.Generator, split: str, soft_share: float) -> str:
 
 
 @cache
-def _soft(name: str) -> Graspable:
+def _soft(name: str) -> ObjectModel:
     return find_object(name)
 
 
@@ -71,8 +72,10 @@ def _stiffness(name: str) -> float:
     return pad_stiffness(catalogue.soft_object(name))
 
 
-def draw_episode(rng: np.random.Generator, gripper: str, level: Level, pinned: dict[str, Any]) -> GripEpisode:
-    """`pinned` has the `object`, and any of `mass`, `friction`, `strength` and `nominal`."""
+def draw_episode(
+    rng: np.random.Generator, gripper: str, robot: Robot, level: Level, pinned: dict[str, Any]
+) -> GripEpisode:
+    """`pinned` has the `object`, and any of `carry`, `mass`, `friction`, `strength` and `nominal`."""
     source, forces, nominal = pinned["object"], FORCE_RANGES[gripper], bool(pinned.get("nominal"))
     named = isinstance(source, str) and source in catalogue.NAMES
     body = _soft(source) if named else find_object(source)
@@ -89,13 +92,15 @@ def draw_episode(rng: np.random.Generator, gripper: str, level: Level, pinned: d
     for tick in rng.integers(int(carry.CARRY * RATE), int((carry.LOWER + 0.3) * RATE), level.taps):
         taps[tick : tick + _TAP_TICKS] = rng.uniform(*level.tap) * GRAVITY
     patchiness, strain = Ripple.drawn(rng, 0.02, 0.005, 0.05), log_uniform(rng, 0.03, 0.2)
-    site = body.silhouette.site_near(body.centroid[1], body.centroid[2], squarest=True)
+    _, middle, height = body.silhouette.centroid.tolist()
+    site = site_near(body, middle, height, robot, squarest=True)
     if nominal:
         mass, friction, lever, patchiness = typical, math.sqrt(math.prod(level.friction)), 0.0, Ripple()
         path, filled, taps = Carry(), np.ones(len(TIMES)), 0 * taps
+    path = pinned.get("carry") or path
 
     def weighing(mass: float) -> tuple[GripEpisode, float]:
-        centre = site.x, site.y - lever, body.centroid[2]
+        centre = site.x, site.y - lever, height
         grasp = Grasp(body, site, mass, pinned.get("friction", friction), centre, patchiness=patchiness)
         masses = mass * filled
         episode = GripEpisode(

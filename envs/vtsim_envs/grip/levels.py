@@ -39,12 +39,13 @@ LEVELS = {
 
 @dataclass(frozen=True)
 class Suited:
+    robot: str
     masses: Span  # kg, typical of the lightest and the heaviest objects
     gel: float  # times the sensor's modulus, so that the most force doesn't flatten it
 
 
 SUITED = {
-    "wsg50": Suited((0.15, 1.0), 1.0),
-    "ag95-paper": Suited((0.35, 1.0), 1.0),
-    "ag95": Suited((2.5, 4.5), 4.0),
+    "wsg50": Suited("wsg50", (0.15, 1.0), 1.0),
+    "ag95-paper": Suited("ag95", (0.35, 1.0), 1.0),
+    "ag95": Suited("ag95", (2.5, 4.5), 4.0),
 }

@@ -7,7 +7,7 @@ import numpy as np
 
 from vtsim.data.layout import OBSERVED, RGB
 from vtsim.data.writer import Reel
-from vtsim_envs.grip.task import GripTask
+from vtsim_envs.core import Env
 from vtsim_envs.procedures.carry import STEPS
 
 _UNITS = {"markers": "mm"}
@@ -19,7 +19,7 @@ class GripReel:
     def __init__(self) -> None:
         self._seen, self._done = Reel(STEPS + 1), Reel(STEPS)
 
-    def play(self, env: GripTask, policy: Any, **reset: Any) -> Iterator[dict[str, Any]]:
+    def play(self, env: Env, policy: Any, **reset: Any) -> Iterator[dict[str, Any]]:
         """The `info` of each frame. `policy` has Stable-Baselines3's `predict`, and perhaps `reset(info)`."""
         (observation, info), ended, memory, force = env.reset(**reset), False, None, 0.0
         if hasattr(policy, "reset"):

@@ -34,10 +34,10 @@ class LiftProcedure:
     """Holds the arm still for `delay` ticks, then lifts. Command the gripper before each `advance`."""
 
     def __init__(self, rig: GraspRig, lift: Lift, delay: int) -> None:
-        self._rig, self._lift, self._start = rig, lift, rig.arm.position
+        self._rig, self._lift, self.start = rig, lift, rig.arm.position
         self.ticks = -delay  # since the lift began
 
     def advance(self) -> None:
         self.ticks += 1
-        self._rig.arm.move_to(self._start + (0, 0, self._lift.height(self.ticks * self._rig.period)))
+        self._rig.arm.move_to(self.start + (0, 0, self._lift.height(self.ticks * self._rig.period)))
         self._rig.tick()

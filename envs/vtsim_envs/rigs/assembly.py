@@ -26,7 +26,7 @@ TASKS = {
 Backdrop = GraspBackdrop | ProbeBackdrop
 
 
-def open_rig(source: str | Path | RigFile, task: str = "grasp") -> Rig:
+def open_rig(source: str | Path | RigFile, task: str = "grasp", rate: float = RATE) -> Rig:
     """A `GraspRig`, or for `probe` and `recognize` a `ProbeRig`. Nothing moves until it is told to."""
     check_choice("task", task, TASKS)
     file = source if isinstance(source, RigFile) else read_rig(source)
@@ -36,20 +36,20 @@ def open_rig(source: str | Path | RigFile, task: str = "grasp") -> Rig:
     # A real force sensor always guards the arm. A simulated one feels only the probe.
     guards = ("force_sensor",) if "arm" in needed and file.force_sensor and file.force_sensor.real else ()
     tables = {name: table for name, table in file.devices.items() if name in needed + optional + guards}
-    rate = file.probe.rate if file.probe and "probe" in needed else RATE
+    rate = file.probe.rate if file.probe and "probe" in needed else rate
     with ExitStack() as opened:
         real = all(table.real for table in tables.values())
-        backdrop = None if real else new_backdrop(file, task, opened)
+        backdrop = None if real else new_backdrop(file, task, opened, rate)
         devices = {
             name: open_device(name, table, backdrop, 1 / rate, opened) for name, table in tables.items()
         }
         return Rig(file, rate, devices, opened.pop_all(), backdrop)
 
 
-def new_backdrop(file: RigFile, task: str, opened: ExitStack) -> Backdrop:
+def new_backdrop(file: RigFile, task: str, opened: ExitStack, rate: float = RATE) -> Backdrop:
     if "probe" in TASKS[task][0]:
         return opened.enter_context(ProbeBackdrop(file, task == "recognize"))
-    return opened.enter_context(GraspBackdrop(file, RATE))
+    return opened.enter_context(GraspBackdrop(file, rate))
 
 
 def open_device(

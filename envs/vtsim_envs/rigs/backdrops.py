@@ -6,23 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from vtsim.hardware import RgbdCamera, ag95
+from vtsim.hardware import RgbdCamera
 from vtsim.hardware.device import Device
 from vtsim.hardware.emulators import Fingers
 from vtsim.hardware.grippers import FORCE_RANGES
 from vtsim.hardware.rig_file import RigFile
 from vtsim.render.camera import Camera
-from vtsim.scene.grasp_world import GraspWorld
-from vtsim.scene.gripper import STROKE, Drive
+from vtsim.scene import World
+from vtsim.scene.appearance import Appearance
 from vtsim.scene.probe_view import ProbeCamera
 from vtsim.scene.probe_world import ProbeConfig, ProbeWorld
 from vtsim.scene.tabletop import workcell
-from vtsim.scene.views import Appearance
 from vtsim.soft import SoftObject, soft_object
 from vtsim.tactile import TactileSensor
-from vtsim_envs.core.draws import draw_grasp, find_object
+from vtsim_envs.core.grasps import draw_grasp, find_object
 from vtsim_envs.grip.levels import SUITED
-from vtsim_envs.grip.simulated import SQUEEZING_SPEED
 
 
 class View(Device):
@@ -53,24 +51,26 @@ class GraspBackdrop(Device):
     def __init__(self, file: RigFile, rate: float) -> None:
         self._file, self._rng = file, np.random.default_rng(file.scene.seed)
         model = file.gripper.model if file.gripper else "wsg50"
-        self.fingers = Fingers(FORCE_RANGES[model], STROKE if model == "wsg50" else ag95.STROKE)
         sensor = TactileSensor(file.touch.profile if file.touch else "gelsight-mini", markers=True)
         gel = replace(sensor.gel, youngs_modulus=sensor.gel.youngs_modulus * SUITED[model].gel)
-        self._sensor = TactileSensor(sensor.profile, markers=True, gel=gel, rng=self._rng)
-        self.world = GraspWorld(rate, drive=Drive(self.fingers.force_range.high, SQUEEZING_SPEED))
+        self._sensor = TactileSensor(sensor.profile, markers=True, gel=gel)
+        self.world = World(SUITED[model].robot, self._sensor, rate)
+        self.fingers = Fingers(FORCE_RANGES[model], self.world.gripper.stroke)
         self.arm = IdealArm(np.zeros(3))
         self.place()
 
     def place(self) -> None:
         """Stand the object between the open fingers again."""
         scene = self._file.scene
-        grasp = draw_grasp(find_object(scene.object or "box"), self._rng, nominal=True)
+        grasp = draw_grasp(
+            find_object(scene.object or "box"), self._rng, nominal=True, robot=self.world.scene.robot
+        )
         given: dict[str, Any] = {
             key: value for key in ("mass", "friction") if (value := getattr(scene, key)) is not None
         }
-        self.world.reset(
-            replace(grasp, **given), self._sensor, Appearance(noise_seed=int(self._rng.integers(2**62)))
-        )
+        self._sensor.rng = self._rng.spawn(1)[0]
+        self.world.reset(self._sensor, Appearance(noise_seed=int(self._rng.integers(2**62))))
+        replace(grasp, **given).place(self.world)
         self.arm.position = self._target = self.world.arm.position
         self.fingers.command, self.fingers.width, self.fingers.pressing = None, self.world.gripper.width, 0.0
 
@@ -88,13 +88,13 @@ class GraspBackdrop(Device):
         if (command := grip if table and table.real else fingers.command) is not None:
             width, force = command[0], fingers.force_range.clipped(command[1])
             if width > 0:
-                world.gripper.move(min(width, STROKE), force)
+                world.gripper.move(width, force)
             else:
                 world.gripper.grip(force)
         self._target = self._target + arm_step
         world.arm.move_to(self._target)
         world.tick()
-        fingers.width, fingers.pressing = world.gripper.width, float(world.state.normal_force.mean())
+        fingers.width, fingers.pressing = world.gripper.width, float(world.grasp.normal_force.mean())
 
     def close(self) -> None:
         self.world.close()

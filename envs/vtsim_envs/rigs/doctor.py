@@ -18,9 +18,10 @@ from vtsim.hardware.rig_file import SIMULATED, RigFile, read_rig
 from vtsim.hardware.safety import Guard
 from vtsim.tactile import TactileSensor
 from vtsim.tactile.calibration.detect import find_markers
+from vtsim_envs.core import Env
 from vtsim_envs.procedures.carry import RATE
 from vtsim_envs.rigs.assembly import new_backdrop, open_device
-from vtsim_envs.slip_lift import SlipLiftEnv
+from vtsim_envs.slip_lift import SlipLift
 
 Row = dict[str, Any]
 _LISTENING = 0.5  # s a device
@@ -45,7 +46,7 @@ def _install() -> Row:
         missing = [module for module in modules if find_spec(module) is None]
         row[f"extra {extra}"] = f"lacks {', '.join(missing)}" if missing else "installed"
     sensor = TactileSensor(image_size=(48, 64))
-    with SlipLiftEnv("state") as env:
+    with Env(SlipLift, "state") as env:
         env.reset(seed=0, options={"object": "box", "nominal": True})
         felt = [env.step(env.force_to_action(5.0))[4]["normal_force"].mean() for _ in range(8)][-1]
     if abs(felt - 5) > 0.25 or (sensor.render(np.tri(48, 64) * 5e-4) == sensor.background).all():

@@ -15,15 +15,16 @@ from vtsim.data.writer import Recording, Reel
 from vtsim.errors import check_range
 from vtsim.hardware.rig import Rig
 from vtsim.hardware.rig_file import RigFile
+from vtsim_envs.core import Env
 from vtsim_envs.core.slip_labels import SlipMeter
 from vtsim_envs.grip.reel import GripReel
+from vtsim_envs.grip.task import AdaptiveGrip
 from vtsim_envs.procedures.carry import STEPS
 from vtsim_envs.procedures.explore import explore
 from vtsim_envs.procedures.lift import Lift, LiftProcedure
 from vtsim_envs.procedures.probe import Probe, Touch
 from vtsim_envs.rigs.assembly import open_rig
 from vtsim_envs.rigs.backdrops import GraspBackdrop
-from vtsim_envs.rigs.envs import RigGripEnv
 from vtsim_envs.rigs.hand import Hand
 from vtsim_envs.rigs.probing import object_size, settings_within
 
@@ -66,7 +67,10 @@ class Recorder:
 
     def grip(self, episodes: int, policy: Any, told: dict[str, float]) -> None:
         """Carries, as in `vtsim/AdaptiveGrip-v0`. `told` are the options of its `reset`."""
-        with appending(self._out, "grip") as add, RigGripEnv(self._file, **policy.env_settings) as env:
+        with (
+            appending(self._out, "grip") as add,
+            Env(AdaptiveGrip, rig=self._file, **policy.env_settings) as env,
+        ):
             policy.check(env.forces)
             for _ in range(episodes):
                 with self._take(env.rig, add) as take:
@@ -75,7 +79,7 @@ class Recorder:
                     for _ in steps.play(env, policy, options=told):
                         views.add(_sensed(env.rig))
                         take.times.append(env.rig.now())
-            env.hand.ready(env.carry.path)
+            env.workcell.hand.ready(env.planned_path())
 
     def explore(self, episodes: int, seed: int) -> None:
         """Held presses and a stroke, which `vtsim fit` takes."""
@@ -122,8 +126,8 @@ class Recorder:
                 take.times.append(rig.now())
                 take.attributes["missed_periods"] = rig.missed_periods
                 if world is not None:
-                    meter = meter or SlipMeter(world.state)
-                    meter.update(world.state)
+                    meter = meter or SlipMeter(world.grasp)
+                    meter.update(world.grasp)
         return UNLABELLED if meter is None else int(meter.stable)
 
 

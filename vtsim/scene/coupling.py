@@ -1,0 +1,237 @@
+"""One tick's flow between Bullet and the hand's two gels: contacts, loads, gels, responses, pads."""
+
+import copy
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+
+from vtsim.geometry.poses import pose_matrix, transformed
+from vtsim.robots.kinematics import Kinematics
+from vtsim.scene.bodies import Bodies
+from vtsim.scene.bullet import Client
+from vtsim.scene.contacts import PadLoad, Point, loaded_points, pad_load, points_on
+from vtsim.scene.gels import Gels, Touch
+from vtsim.scene.grasp import GraspState, measure_grasp
+from vtsim.scene.gripper import Command, SimulatedGripper
+from vtsim.scene.pad_settings import SINKING, PadPatch, pad_setting
+from vtsim.scene.pads import SprungPads, with_torques
+from vtsim.scene.robot_body import RobotBody, recess_of
+from vtsim.scene.squeezing import Squeezing, gel_dents, pinched_ends
+from vtsim.scene.state import CouplingState
+from vtsim.scene.stepping import Pressed
+from vtsim.tactile.layer import Softness
+
+_DEEPEST = 0.8  # of the gel's thickness: how far an object may dent it in Bullet
+_EASING = 0.25  # of a fall in force, left for later: the fingers' inertia would carry it below the command
+_RISE = 2.5  # times `SINKING`: how far the fingers may press an object into the pads in one tick
+
+
+class Coupling:
+    def __init__(
+        self,
+        client: Client,
+        robot: RobotBody,
+        kinematics: Kinematics,
+        gripper: SimulatedGripper,
+        bodies: Bodies,
+        gels: Gels[int],
+        period: float,
+    ) -> None:
+        self._client, self._robot, self._gripper, self._bodies, self._period = (
+            client,
+            robot,
+            gripper,
+            bodies,
+            period,
+        )
+        self.gels, self.pads = gels, SprungPads(client, robot)
+        left, right = kinematics.hand_from_sensor[:, :3, :2]
+        self._left_from_right = (left.T @ right).tolist()
+        self._deepest = _DEEPEST * recess_of(gels.sensor.gel)
+        self._keep([])
+        self.squeezing: Squeezing | None = None
+        self.followed: int | None = None
+        self.grasp: GraspState | None = None
+        self.sense()
+
+    def _keep(self, points: list[Point]) -> None:
+        self.points, self._on_robot = points, points_on(points, self._robot.id)
+
+    def sense(self) -> None:
+        """Read where the sensors and their pads are."""
+        states = self._client.getLinkStates(
+            self._robot.id, self._robot.sensors, computeForwardKinematics=True
+        )
+        self._gives = self.pads.read_gives()
+        self.world_from_sensor = poses = np.array([pose_matrix(*state[:2]) for state in states])
+        self._sensor_from_world = np.linalg.inv(poses)
+        self._gripper.gap = (
+            float((poses[1, :3, 3] - poses[0, :3, 3]) @ (poses[0, :3, 2] - poses[1, :3, 2])) / 2
+        )
+
+    @property
+    def pressing(self) -> float:
+        """The lesser of the two pads' normal forces (N)."""
+        touches = self.gels.touches.values()
+        return max(min([sum([touch.loads[pad].force[2] for touch in touches]) for pad in (0, 1)]), 0.0)
+
+    def jumped(self, world_from_hand: np.ndarray) -> None:
+        """The hand or its fingers were set at once, which is no sliding."""
+        self.sense()
+        for body, touch in self.gels.touches.items():
+            touch.pads.poses = self._sensor_from_world @ self._bodies.pose(body)
+        if self.grasp is not None:
+            self.grasp = replace(self.grasp, world_from_hand=world_from_hand)
+
+    def follow(self, body: int, world_from_hand: np.ndarray) -> None:
+        self.followed, self.grasp = body, None
+        if body not in self.gels.touches:
+            self._begin(body)
+        touch = self.gels.touches[body]
+        grips = self._bodies.grips(body, touch.pads.poses)
+        frictions = [grip * self._bodies.friction(body) for grip in grips]
+        touch.loads = [load._replace(friction=one) for load, one in zip(touch.loads, frictions, strict=True)]
+        self.measure(self._bodies.pose(body), world_from_hand)
+
+    def finger_command(self) -> Command:
+        """The gripper's own, with a force that changes no faster than the pads can follow."""
+        touches, command = self.gels.touches, self._gripper.state.command
+        if self._bodies.soft and not (self.squeezing and self.pressing):
+            self._find_soft()
+        if self.squeezing is not None:
+            touch = touches.get(self.squeezing.body) or self._begin(self.squeezing.body)
+            command = self.squeezing.command(command, self._gripper.gap, touch, self._period)
+        if (surplus := self.pressing - command.force) > 0:
+            return command._replace(force=command.force + _EASING * surplus)
+        firmest = _RISE * SINKING * max(setting.contact.stiffness for setting in self.pads.state.settings)
+        if command.force <= firmest or command.width >= self._gripper.gap:
+            return command
+        housings = any(point.part[1] not in self._robot.pads for point in self._on_robot)
+        return command if housings else command._replace(force=firmest)
+
+    def pressed(self, grip: float) -> list[Pressed]:
+        """The free objects that the robot touches. Between both pads, one may feel the whole `grip` (N)."""
+        forces: dict[tuple[int, int], float] = defaultdict(float)
+        for point in self._on_robot:
+            forces[point.other[0], point.part[1]] += point.pressing
+        least, masses, objects = grip if self.pressing else 0.0, self._bodies.masses, self._bodies.objects
+        pairs = [(point.part[0], point.other[0]) for point in self.points]
+        supported = {body for pair in pairs if self._robot.id not in pair for body in pair}
+        return [
+            Pressed(
+                max(force, least), masses[body], masses[body] * objects[body].moments[0], body in supported
+            )
+            for (body, _), force in forces.items()
+            if body in masses
+        ]
+
+    def _find_soft(self) -> None:
+        last, self.squeezing = self.squeezing, None
+        for body, soft in self._bodies.soft.items():
+            gels = transformed(np.linalg.inv(self._bodies.pose(body)), self.world_from_sensor[:, :3, 3])
+            if (ends := pinched_ends(soft, gels)) is not None:
+                self.squeezing = last if last and last.is_near(body, ends) else Squeezing(body, soft, ends)
+                if self.squeezing is not last:
+                    self._begin(body)
+                return
+
+    def _begin(self, body: int) -> Touch:
+        softness: Softness | None = None
+        if self.squeezing is not None and self.squeezing.body == body:
+            softness = self.squeezing.softness
+        elif soft := self._bodies.soft.get(body):
+            softness = soft.filler[-1].youngs_modulus, soft.filler[-1].poisson_ratio
+        return self.gels.begin(
+            body, self._bodies.surface(body), self._sensor_from_world @ self._bodies.pose(body), softness
+        )
+
+    def step(self, world_from_hand: np.ndarray) -> None:
+        """Load the gels as Bullet has just loaded the pads, and set the pads as the gels respond."""
+        self.sense()
+        self._keep(loaded_points(self._client))
+        on_pads: dict[int, tuple[list[Point], list[Point]]] = {body: ([], []) for body in self.gels.touches}
+        for point in self._on_robot:
+            if point.part[1] in self._robot.pads:
+                on_pads.setdefault(point.other[0], ([], []))[self._robot.pads.index(point.part[1])].append(
+                    point
+                )
+        poses = {body: self._bodies.pose(body) for body in on_pads}
+        placed = {body: self._sensor_from_world @ pose for body, pose in poses.items()}
+        grips = {body: self._bodies.grips(body, pose) for body, pose in placed.items()}
+        state, loads = self.pads.state, []
+        for pad, frame in enumerate(self._sensor_from_world.tolist()):
+            own = [
+                pad_load(points[pad], frame, self._bodies.friction(body) * grips[body][pad])
+                for body, points in on_pads.items()
+            ]
+            (x, y), give = state.settings[pad].springs.centre, self._gives[pad]
+            loads.append(with_torques(own, state.torques[pad], (x + give[0], y + give[1])))
+        self._respond(dict(zip(on_pads, zip(*loads, strict=True), strict=True)), placed, grips)
+        if self.followed is not None:
+            self.measure(poses[self.followed], world_from_hand)
+
+    def _respond(
+        self,
+        loads: dict[int, tuple[PadLoad, ...]],
+        placed: dict[int, np.ndarray],
+        grips: dict[int, list[float]],
+    ) -> None:
+        state = self.pads.state
+        gives = [(a - x, b - y, c - z) for (a, b, c), (x, y, z) in zip(self._gives, state.gives, strict=True)]
+        patches = []
+        for body, own in loads.items():
+            touch = self.gels.touches.get(body)
+            (touch or self._begin(body)).step(placed[body], own, self._period, gives if touch else ())
+            touch = self.gels.touches[body]
+            patches.append(list(map(PadPatch, own, touch.responses, gel_dents(touch), grips[body])))
+            if self.squeezing is not None and self.squeezing.body == body:
+                self.squeezing.advance(touch, self._period)
+        self._gripper.state.squeeze = 0.0 if self.squeezing is None else self.squeezing.squeeze.depth
+        state.gives = self._gives
+        state.settings = [
+            pad_setting([one[pad] for one in patches], state.settings[pad], state.gives[pad], self._deepest)
+            for pad in (0, 1)
+        ]
+        self.gels.forget(keep=self.followed)
+
+    def measure(self, world_from_object: np.ndarray, world_from_hand: np.ndarray) -> None:
+        assert self.followed is not None
+        pair = {self.followed, self._bodies.table}
+        self.grasp = measure_grasp(
+            self.gels.touches[self.followed],
+            self.grasp.slip_distance if self.grasp else 0.0,
+            self._period,
+            self._left_from_right,
+            (self._gives[0][2], self._gives[1][2]),
+            (world_from_object, world_from_hand),
+            any({point.part[0], point.other[0]} == pair for point in self.points),
+        )
+
+    def get_state(self) -> CouplingState:
+        squeezing = self.squeezing
+        return CouplingState(
+            copy.copy(self.pads.state),
+            {body: touch.get_state() for body, touch in self.gels.touches.items()},
+            (squeezing.body, squeezing.ends, squeezing.squeeze.get_state()) if squeezing else None,
+            self.followed,
+            copy.deepcopy(self.grasp),
+            self.points,
+        )
+
+    def set_state(self, state: CouplingState) -> None:
+        self.pads.state, self.followed = copy.copy(state.pads), state.followed
+        self._keep(state.points)
+        self.grasp, self.gels.touches = copy.deepcopy(state.grasp), {}
+        for body, touch in state.touches.items():
+            self.gels.begin(
+                body, self._bodies.surface(body), touch.sensor_from_object, touch.softness
+            ).set_state(touch)
+        last, self.squeezing = self.squeezing, None
+        if state.squeeze is not None:
+            body, ends, history = state.squeeze
+            self.squeezing = (
+                last if last and last.ends is ends else Squeezing(body, self._bodies.soft[body], ends)
+            )
+            self.squeezing.squeeze.set_state(history)
+        self.sense()

@@ -1,0 +1,57 @@
+"""A world as plain values: what stays the same through an episode, and what changes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from vtsim.geometry.poses import Vector
+from vtsim.robots import Robot
+from vtsim.scene.appearance import Appearance
+from vtsim.scene.arm import ArmState
+from vtsim.scene.bodies import Body
+from vtsim.scene.contacts import Point
+from vtsim.scene.gels import TouchState
+from vtsim.scene.grasp import GraspState
+from vtsim.scene.gripper import GripperState
+from vtsim.scene.pads import PadsState
+from vtsim.state import Shared
+from vtsim.tactile import TactileSensor
+
+
+@dataclass(frozen=True, eq=False)
+class Scene(Shared):
+    """All that is needed to build a world's engine."""
+
+    robot: Robot
+    sensor: TactileSensor
+    rate: float  # Hz
+    sensors: int  # fingers that give images
+    resolution: int  # solver cells along a gel's long side
+    table_friction: float
+    appearance: Appearance
+    bodies: tuple[Body, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class CouplingState:
+    pads: PadsState
+    touches: dict[int, TouchState]
+    squeeze: tuple[int, np.ndarray, tuple[float, ...]] | None  # the soft body, its pinched ends, its history
+    followed: int | None
+    grasp: GraspState | None
+    points: list[Point]
+
+
+@dataclass(frozen=True, eq=False)
+class WorldState:
+    """From `World.get_state`. It fits any world of the same vtsim, and can be used again and again."""
+
+    scene: Scene
+    engine: bytes  # Bullet's own
+    masses: dict[int, float]
+    pushes: dict[int, tuple[Vector, Vector]]
+    arm: ArmState
+    gripper: GripperState
+    coupling: CouplingState
+    noise: tuple[dict[str, Any], ...]  # of the cameras' generators
