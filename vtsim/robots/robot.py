@@ -43,6 +43,7 @@ class Robot:
     position: Sequence[float] = ORIGIN  # of an arm's base, in the world
     orientation: Sequence[float] = UNTURNED
     rest: Mapping[str, float] | Sequence[tuple[str, float]] = ()  # joints' positions at the start, by name
+    camera_offset: Sequence[float] = ORIGIN  # m in the hand's frame, added to the camera's place
 
     def __post_init__(self) -> None:
         if isinstance(self.fingers, str) or not len(self.fingers):
@@ -58,6 +59,7 @@ class Robot:
             "sensors": tuple(self.sensors),
             "position": as_vector("a robot's position", self.position),
             "orientation": as_quaternion("a robot's orientation", self.orientation),
+            "camera_offset": as_vector("camera_offset", self.camera_offset, 1),
             "rest": tuple(dict(self.rest).items()),
         }.items():
             object.__setattr__(self, name, value)

@@ -18,11 +18,18 @@ _MOUNTS = (
 )
 # The Panda's fingers point along z and close along y. A bracket holds each gel beyond the stock fingertip.
 _GEL, _BRACKET = (0, 0, 0.09), (0.06, 0.024, 0.014)
+_PAST_THE_PALM = (0, 0.06, -0.05)
 
 ROBOTS = {
     "wsg50": Robot(vtsim_assets.ROOT / "robots" / "wsg50.urdf", "hand", _FINGERS, _MOUNTS),
     "ag95": Robot(
-        vtsim_assets.ROOT / "robots" / "ag95.urdf", "hand", _FINGERS, _MOUNTS, max_force=160, arm_force=300
+        vtsim_assets.ROOT / "robots" / "ag95.urdf",
+        "hand",
+        _FINGERS,
+        _MOUNTS,
+        max_force=160,
+        arm_force=300,
+        camera_offset=_PAST_THE_PALM,
     ),
     "panda": Robot(
         Path(pybullet_data.getDataPath(), "franka_panda", "panda.urdf"),
@@ -35,6 +42,7 @@ ROBOTS = {
         max_force=70,
         arm_force=100,
         arm_torque=12,
+        camera_offset=_PAST_THE_PALM,
         position=(-0.5, 0, 0),
         rest={"panda_joint2": -0.2, "panda_joint4": -2.2, "panda_joint6": 2.0, "panda_joint7": -math.pi / 4},
     ),

@@ -11,7 +11,9 @@ PHYSICS_RATE = 240  # Hz, at least
 _PHASE = 1.1  # rad of the fastest explicit swing in one step, at most
 _ITERATIONS = 40, 2000  # the least and the most
 _PER_SPEED = 12.0  # iterations for each m/s that an object's load would give it in one step
-_PER_IMPULSE = 1000.0  # iterations for each N s of a step, where its contacts are more than it needs
+_PER_IMPULSE = (
+    600.0  # iterations for each N s of a step, and twice that where its contacts are more than it needs
+)
 _SUPPORTED = 110  # iterations, without which an object would creep over the table in a still hand
 
 
@@ -40,7 +42,7 @@ def steps_and_iterations(
     steps = math.ceil(period * max(PHYSICS_RATE, math.sqrt(max(squares)) / _PHASE) - 1e-9)
     step, several = period / steps, any(pad.contact.points > 1.01 for pad in pads)
     extra = [
-        one.force * step * (_PER_SPEED / one.mass + _PER_IMPULSE * (several or one.supported))
+        one.force * step * (_PER_SPEED / one.mass + _PER_IMPULSE * (1 + (several or one.supported)))
         + _SUPPORTED * (still and one.supported)
         for one in pressed
     ]

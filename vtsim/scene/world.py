@@ -115,7 +115,8 @@ class World:
             client, robot, kinematics, self.gripper, self._bodies, self.gels, self.period
         )
         self.touch = TouchCamera(self.gels, scene.sensors, scene.appearance.noise > 0)
-        self.camera = HandCamera(scene.appearance, self.arm, self._bodies, self._robot_parts, self._dent)
+        look = replace(scene.appearance, eye=tuple(np.add(scene.appearance.eye, scene.robot.camera_offset)))
+        self.camera = HandCamera(look, self.arm, self._bodies, self._robot_parts, self._dent)
 
     def _moved(self) -> None:
         self._coupling.jumped(pose_matrix(*self.arm.pose))
