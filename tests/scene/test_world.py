@@ -127,6 +127,21 @@ def test_the_table_stops_the_hand_at_its_force_limit(robot, limit):
         assert world.pose(box)[:3, 3] == pytest.approx((0.1, 0.2, 0), abs=1e-4)
 
 
+@pytest.mark.parametrize("rate", [10, 240])
+def test_the_grip_is_steady_at_any_rate(rate):
+    with World(rate=rate) as world:
+        world.follow(world.add(BLOCK, mass=0.2))  # its middle is its origin, so it is raised onto the table
+        assert world.pose(world.followed)[2, 3] == pytest.approx(0.015)
+        world.gripper.move(0.032, 10.0)
+        world.arm.place((0, 0, 0.015))
+        world.gripper.grip(5.0)
+        run(world, rate // 2)
+        glide(world, (0, 0, 0.05), ticks=rate // 2)
+        run(world, rate // 2)
+        assert world.grasp.normal_force == pytest.approx([5, 5], rel=0.01)
+        assert carried(world)[2] == pytest.approx(-0.2 * G, rel=0.01) and world.grasp.slip_distance < 2e-4
+
+
 def test_an_arm_stalls_at_its_reach_and_keeps_its_hold():
     with holding("panda", height=0.2, force=10.0) as (world, _):
         world.arm.move_to((1.0, 0, 0.2))

@@ -134,15 +134,17 @@ def read_urdf(path: Path) -> tuple[Link, ...]:
         robot = yourdfpy.URDF.load(io.BytesIO(ElementTree.tostring(xml)), build_scene_graph=False).robot
         materials = {material.name: material for material in robot.materials}
 
-        def shape(element: Any) -> Shape:
-            return _shape(element, materials, path.absolute().parent)
+        def solid(elements: Any) -> tuple[Shape, ...]:
+            """Without the shapes of no size, which some files have as placeholders."""
+            found = [_shape(element, materials, path.absolute().parent) for element in elements]
+            return tuple(shape for shape in found if shape.size.any())
 
         return tuple(
             replace(
                 _link(link, parent, joint),
                 friction=frictions.get(link.name),
-                visuals=tuple(map(shape, link.visuals)),
-                collisions=tuple(map(shape, link.collisions)),
+                visuals=solid(link.visuals),
+                collisions=solid(link.collisions),
             )
             for link, parent, joint in _tree(robot)
         )
@@ -225,7 +227,7 @@ def _shape(element: Any, materials: dict[str, Any], folder: Path) -> Shape:
     else:
         kind, size = "sphere", 2 * geometry.sphere.radius
     size = np.broadcast_to(np.asarray(size, float), 3)
-    if not (np.isfinite(size) & (size != 0 if file else size > 0)).all():
+    if size.any() and not (np.isfinite(size) & (size != 0 if file else size > 0)).all():
         raise InputError(f"a {kind} has the size {size.tolist()}")
     paint, material = getattr(element, "material", None), None
     paint = paint if paint is None or paint.color is not None else materials.get(paint.name)

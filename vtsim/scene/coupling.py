@@ -190,8 +190,8 @@ class Coupling:
         self._gripper.state.squeeze = 0.0 if self.squeezing is None else self.squeezing.squeeze.depth
         state.gives = self._gives
         state.settings = [
-            pad_setting([one[pad] for one in patches], state.settings[pad], state.gives[pad], self._deepest)
-            for pad in (0, 1)
+            pad_setting([one[pad] for one in patches], last, give, self._deepest, self._period)
+            for pad, (last, give) in enumerate(zip(state.settings, state.gives, strict=True))
         ]
         self.gels.forget(keep=self.followed)
 

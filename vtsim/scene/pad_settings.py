@@ -13,10 +13,11 @@ from vtsim.scene.gels import PadResponse
 SINKING = 5e-4
 _HERTZ = 1.5  # the power of the dent with which force grows: 1 under a punch, and over 2 under a flat face
 _TWIST_OVER_SHEAR = 2.0  # times the patch's radius squared: 1.4 on a thin gel, and 2.9 on a half-space
-_FOLLOWING = 0.25  # the share of its distance from the gel's stuck surface that a pad makes up in a tick
+_FOLLOWING = 0.25  # the share of its distance from the gel's stuck surface that a pad makes up as it settles
 # m of torque for each newton, which a patch resists before it rolls. It is about half the spacing of the
 # pad's corners, between which the contact would otherwise rattle.
 _ROLLING = 4e-4
+_SETTLING = 1 / 30  # s in which a pad takes on its gel's stiffness. Any faster, and the fingers would ring.
 _EMBEDDED = 0.05  # m: a pad sunk into a very soft object is as stiff in shear as its normal force over this
 
 
@@ -60,21 +61,23 @@ class PadPatch(NamedTuple):
     grip: float  # its friction here, over its typical friction
 
 
-def pad_setting(patches: Sequence[PadPatch], last: PadSetting, give: Vector, deepest: float) -> PadSetting:
+def pad_setting(
+    patches: Sequence[PadPatch], last: PadSetting, give: Vector, deepest: float, period: float
+) -> PadSetting:
     """From the objects that a pad feels. No dent passes `deepest` (m), where the gel meets its base."""
+    share = min(period / _SETTLING, 1.0)
     patches = [patch for patch in patches if patch.load.pressing > 1e-3]
     if not patches:
-        return PadSetting(
-            PadContact(retreat=max(last.contact.retreat - SINKING, 0.0), first_retreat=last.contact.retreat)
-        )
+        retreat = max(last.contact.retreat - share * SINKING, 0.0)
+        return PadSetting(PadContact(retreat=retreat, first_retreat=last.contact.retreat))
     if not (patches := [patch for patch in patches if patch.dent > 0]):  # on the rim, beyond the gel's grid
         return last._replace(contact=last.contact._replace(first_retreat=last.contact.retreat))
-    return PadSetting(
-        _contact(patches, last.contact, deepest), _friction(patches), _springs(patches, last.springs, give)
-    )
+    contact = _contact(patches, last.contact, deepest, share)
+    return PadSetting(contact, _friction(patches), _springs(patches, last.springs, give, share))
 
 
-def _contact(patches: Sequence[PadPatch], last: PadContact, deepest: float) -> PadContact:
+def _contact(patches: Sequence[PadPatch], last: PadContact, deepest: float, share: float) -> PadContact:
+    """A `share` of the way from the `last` contact to the gel's."""
     total = sum([patch.load.pressing for patch in patches])
     hardest = max([patch.load.pressing / patch.load.points for patch in patches])  # N, of any point
     dent = min(max([patch.dent for patch in patches]), deepest)
@@ -84,7 +87,9 @@ def _contact(patches: Sequence[PadPatch], last: PadContact, deepest: float) -> P
         # Take the force that the gel would give at the present overlap, which is steady under any control.
         force, depth = total * min(max((sunk / dent) ** _HERTZ, 0.5), 2), min(sunk, dent, SINKING)
         retreat = min(sunk, deepest) - depth if dent > depth else 0.0
-    return PadContact(force / depth, total / hardest, depth, retreat, sunk - total * depth / force)
+    stiffness = last.stiffness ** (1 - share) * (force / depth) ** share
+    retreat = (1 - share) * last.retreat + share * retreat
+    return PadContact(stiffness, total / hardest, depth, retreat, sunk - total / stiffness)
 
 
 def _friction(patches: Sequence[PadPatch]) -> PadFriction:
@@ -100,7 +105,7 @@ def _friction(patches: Sequence[PadPatch]) -> PadFriction:
     return PadFriction(grip / total, spin * grip / total**2, _ROLLING * total / friction)
 
 
-def _springs(patches: Sequence[PadPatch], last: PadSprings, give: Vector) -> PadSprings:
+def _springs(patches: Sequence[PadPatch], last: PadSprings, give: Vector, share: float) -> PadSprings:
     shear = twist = x = y = force_x = force_y = held_x = held_y = 0.0
     for load, response, *_ in patches:
         own = max(1 / response.shear_compliance, load.pressing / _EMBEDDED)
@@ -116,7 +121,7 @@ def _springs(patches: Sequence[PadPatch], last: PadSprings, give: Vector) -> Pad
     def rest(old: float, force: float, held: float) -> float:
         """Such that the same force holds the patch a little nearer to the gel's own solution."""
         place = old + force / last.shear
-        return place + _FOLLOWING * (held / shear - place) - force / shear
+        return place + share * _FOLLOWING * (held / shear - place) - force / shear
 
     rests = rest(last.rest[0], force_x, held_x), rest(last.rest[1], force_y, held_y)
     return PadSprings(shear, twist, (x - give[0], y - give[1]), rests)

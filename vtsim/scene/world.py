@@ -35,6 +35,7 @@ from vtsim.tactile import Contact, Profile, TactileSensor
 GEL_RESOLUTION = 20  # cells along a pad
 SOLVER_RESIDUAL = 1e-11
 MAX_OBJECTS = 500
+_BURIED = 5e-4  # m into the table, beyond which a free object is stood on it
 
 
 class World:
@@ -141,12 +142,16 @@ class World:
         """
         if len(self.scene.bodies) >= MAX_OBJECTS:
             raise InputError(f"a world holds at most {MAX_OBJECTS} objects")
-        pose = as_vector("position", position), as_quaternion("orientation", orientation)
+        (x, y, z), turn = as_vector("position", position), as_quaternion("orientation", orientation)
         model = object_model(source, fixed)
+        lowest = float((model.solid.hull @ pose_matrix(ORIGIN, turn)[2, :3]).min())
+        if not fixed and z + lowest < -_BURIED:
+            z = -lowest  # Bullet would shoot it out of the table
         centre = (model.centre_of_mass or model.solid.centroid) if centre_of_mass is None else centre_of_mass
         body = Body(
             model,
-            *pose,
+            (x, y, z),
+            turn,
             min(max(model.mass, LIGHTEST), HEAVIEST) if mass is None else mass,
             model.friction if friction is None else friction,
             as_vector("centre_of_mass", centre),
