@@ -10,6 +10,11 @@ import vtsim_envs  # noqa: F401
 ROOT = Path(__file__).parents[1]
 
 
+def pytest_collection_modifyitems(items):
+    """A worker takes whole files, so a long one must not start last."""
+    items.sort(key=lambda item: item.path.name != "test_first_use.py")
+
+
 @pytest.fixture(scope="session")
 def real_data():
     """A folder of public sensor data, which lies beside the checkout or is skipped."""
