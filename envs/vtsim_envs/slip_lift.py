@@ -15,7 +15,7 @@ from vtsim.ripple import FLAT
 from vtsim.scene import World
 from vtsim.scene.appearance import Appearance
 from vtsim.scene.fem_world import FemWorld
-from vtsim.soft import SOFT_MODELS, Diverged
+from vtsim.soft import SOFT_MODELS
 from vtsim.tactile import TactileSensor
 from vtsim_envs.core import GripperTask, Outcome
 from vtsim_envs.core.draws import MAX_SEED, LookSeeds, draw_look
@@ -75,7 +75,7 @@ class SlipLift(GripperTask):
 
     def build(self, world: World, rng: np.random.Generator) -> None:
         self.body = self.grasp.place(world)
-        self._meter, self._crushed = SlipMeter(world.grasp), False
+        self._meter, self.flattened = SlipMeter(world.grasp), False
 
     def start(self, rig: GraspRig, rng: np.random.Generator) -> None:
         self._lift, self._level = LiftProcedure(rig, LIFT, CLOSING_STEPS), -1.0
@@ -84,10 +84,7 @@ class SlipLift(GripperTask):
         force = self.grip_force(action)
         self._level = self.forces.level(force)
         rig.gripper.grip(force)
-        try:
-            self._lift.advance()
-        except Diverged:
-            self._crushed = True
+        self.advance(self._lift.advance)
 
     def observe(self, rig: GraspRig) -> dict[str, Any]:
         height = (rig.arm.position[2] - self._lift.start[2]) / LIFT.height(2.0)
@@ -105,7 +102,7 @@ class SlipLift(GripperTask):
         else:
             self._meter.update(world.grasp)
         reward = -1e3 * (self._meter.distance - before) / 10 - 0.005 * (self._level + 1)
-        if self._crushed:
+        if self.flattened:
             return Outcome(reward - 1, True, {"is_success": False, "crushed": True})
         if not (self.finished() or self._meter.distance > DROPPED):
             return Outcome(reward)

@@ -89,8 +89,8 @@ def test_the_arm_stalls_instead_of_crushing():
 
 
 def test_a_metal_piece_is_found_and_a_plain_cube_is_left_alone():
-    assert experiments.inclusion_trials(16, present=True) >= 0.75
-    assert experiments.inclusion_trials(10, present=False) >= 0.9
+    assert experiments.inclusion_trials(30, present=True) >= 0.8
+    assert experiments.inclusion_trials(20, present=False) >= 0.95
 
 
 def test_the_scripted_policy_names_the_objects():

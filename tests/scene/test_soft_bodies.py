@@ -94,7 +94,7 @@ def test_each_filler_squeezed_by_40_percent_and_released(filler, bulge, kept_den
         assert np.abs(squeezed[under_pads, 0]) == pytest.approx(0.3 * side, abs=0.001)
         assert bulge[0] < np.ptp(squeezed[:, 1]) / side - 1 < bulge[1]
         drawn = world.camera.view()[0].corners[:3000].reshape(-1, 3) @ world.pose(cube)[:3, :3].T
-        assert np.ptp(drawn[:, 1]) == pytest.approx(np.ptp(squeezed[:, 1]), abs=0.001)
+        assert np.ptp(drawn[:, 1]) == pytest.approx(np.ptp(squeezed[:, 1]), abs=5e-4)
         world.gripper.move(0.08, 160)
         wait(world, 60)
         released = surface(world, cube)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from unittest import mock
 
+import gymnasium as gym
 import numpy as np
 import pytest
 import trimesh
@@ -128,3 +129,14 @@ def test_bullets_own_elements_hold_a_cube_and_drop_it():
         assert [env.step(env.force_to_action(0.3))[-1] for _ in range(6)][-1]["slip_distance"] > 0.005
         with pytest.raises(InputError, match="no inclusions"):
             env.reset(options={"object": "object-metal"})
+
+
+def test_a_carry_that_squeezes_its_object_flat_ends_as_crushed():
+    jelly = SoftObject(0.03, Material(2e3, 0.1, 100), cover=None)
+    with gym.make("vtsim/AdaptiveGrip-v0", obs_mode="state") as env:
+        env.reset(seed=0, options={"object": jelly, "strength": 100.0})
+        while not (step := env.step(np.ones(1, np.float32)))[2]:
+            pass
+        assert step[4]["outcome"] == "crushed" and env.unwrapped.flattened
+        env.reset(seed=0, options={"object": "box"})
+        assert not env.unwrapped.flattened

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 
@@ -59,7 +59,6 @@ class Tier:
     seed: int
 
 
-@cache
 def tiers(preset: str) -> dict[str, Tier]:
     noisy = ProbeConfig(position_noise=2e-4, force_noise=0.02, torque_noise=2e-4)
     return {

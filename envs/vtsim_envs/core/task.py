@@ -5,6 +5,7 @@ One that is given a `world` sees the simulator's truth, and is called only in si
 All that changes in an episode is kept in the task's own attributes, which `Env.get_state` copies.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
@@ -20,7 +21,7 @@ from vtsim.robots import Robot, find_robot
 from vtsim.scene import World
 from vtsim.scene.appearance import Appearance
 from vtsim.scene.probe_world import ProbeConfig
-from vtsim.soft import SOFT_MODELS, SoftObject
+from vtsim.soft import SOFT_MODELS, Diverged, SoftObject
 from vtsim.tactile import Profile, TactileSensor
 from vtsim_envs.core.draws import MAX_SEED, LookSeeds, draw_look
 from vtsim_envs.procedures.probe import Probe, ProbeSettings
@@ -109,6 +110,7 @@ class GripperTask(Task):
     sensing = Sensing()
     forces = ForceRange(0.05, 40.0)  # what an action spans
     allowed: ForceRange | None = None  # what the gripper and a rig's limits allow, if that is less
+    flattened = False  # set by `advance`; a task that uses it clears this in `build`
 
     def __init__(
         self,
@@ -134,6 +136,13 @@ class GripperTask(Task):
     def grip_force(self, action: Any) -> float:
         """The force (N a pad) that an action asks for, within what the rig allows."""
         return (self.allowed or self.forces).clipped(self.forces.to_force(action))
+
+    def advance(self, tick: Callable[[], object]) -> None:
+        """Run a tick of the rig. A soft object that is squeezed flat sets `flattened`, and raises nothing."""
+        try:
+            tick()
+        except Diverged:
+            self.flattened = True
 
     def look(self, rng: np.random.Generator) -> tuple[TactileSensor, Appearance]:
         """The episode's unit of the sensor, and the scene's look."""

@@ -15,7 +15,6 @@ from vtsim.hardware.rig_file import RigFile
 from vtsim.robots import Robot
 from vtsim.scene import World
 from vtsim.scene.appearance import Appearance
-from vtsim.soft import Diverged
 from vtsim.tactile import Profile, TactileSensor, load_profile
 from vtsim_envs.core import GripperTask, Outcome, Task
 from vtsim_envs.core.draws import MAX_SEED, LookSeeds, draw_look
@@ -151,10 +150,7 @@ class AdaptiveGrip(GripperTask):
         self._level, self._tick = self.forces.level(force), self._tick + 1
         rig.gripper.grip(self._actuator(force) if self._actuator else force)
         rig.arm.move_to(self._start + self.carry.path[self._tick])
-        try:
-            rig.tick()
-        except Diverged:
-            self.flattened = True
+        self.advance(rig.tick)
 
     def observe(self, rig: GraspRig) -> dict[str, Any]:
         row = (
