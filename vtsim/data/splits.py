@@ -1,11 +1,20 @@
-"""Splitting by object, or by instance."""
+"""Splitting by family, by object, or by instance."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 _HELD_OUT = 0.15  # of the names, for validation and again for test
 IN_TURN = ("train", "train", "train", "val", "test")  # for one object's instances, one after another
+
+
+def split_families(family_of: Mapping[str, str], seed: int) -> dict[str, list[str]]:
+    """Split objects' names so that no family is in two splits."""
+    splits = split_names(sorted(set(family_of.values())), seed)
+    split_of = {family: split for split, families in splits.items() for family in families}
+    return {
+        split: sorted(name for name in family_of if split_of[family_of[name]] == split) for split in splits
+    }
 
 
 def split_names(names: Sequence[str], seed: int) -> dict[str, list[str]]:

@@ -26,6 +26,7 @@ class ObjectModel(Shared):
     ballast: Vector = ORIGIN  # m, from the shape's centroid to the centre of mass of a drawn instance
     centre_of_mass: Vector | None = None  # m, where its file or its fillers give one
     soft: SoftObject | None = None
+    stated: frozenset[str] = frozenset()  # of "mass" and "friction": what its user gave, which no draw varies
 
     @cached_property
     def solid(self) -> Solid:

@@ -19,6 +19,11 @@ objects_option = click.option("--objects", help="A folder of your own objects, i
 names_option = click.option(
     "--name", "names", multiple=True, help="Use only this object. Repeat it for more."
 )
+units_option = click.option(
+    "--units",
+    type=click.Choice(["m", "cm", "mm", "inch"], case_sensitive=False),
+    help="Of your meshes.  [default: from objects.csv, or each mesh's size]",
+)
 object_option = click.option(
     "--object", "name", help="A soft object's name, such as object-5, or its TOML file."
 )
@@ -95,6 +100,7 @@ def dataset_options(make: Callable[..., Any]) -> Callable[..., None]:
 @dataset_options
 @objects_option
 @names_option
+@units_option
 @click.option("--sensor", help="A shipped profile, or one from `vtsim calibrate`.  [default: gelsight-2018]")
 @click.option("--sensors", type=int, help="Fingers with a sensor, 1 or 2.  [default: 1]")
 @click.option("--frames", type=int, help="[default: 21]")

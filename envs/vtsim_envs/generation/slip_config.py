@@ -15,6 +15,7 @@ class SlipConfig:
     sensors: int = 1  # fingers that give images
     objects: str = ""  # a folder of meshes; empty for the catalogue
     names: tuple[str, ...] = ()  # the objects to use; empty for all
+    units: str = ""  # of plain meshes that `objects.csv` gives none; empty to infer each from its size
     frames: int = 21
     lift_frame: int = 5  # the last frame at rest, from 0
     rate: float = 30.0  # Hz
