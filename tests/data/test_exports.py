@@ -107,9 +107,7 @@ def test_lerobots_layout_follows_its_specification(slip, tmp_path):
 def test_jpeg_is_smaller_and_changes_only_the_pixels(slip, tmp_path):
     command(*SLIP, "--jpeg-quality", 90, "--out", tmp_path)
     compact, lossless = (command("inspect", folder) for folder in (tmp_path, slip))
-    assert (compact["format_version"], lossless["format_version"]) == (2, 1) and compact["bytes"] < lossless[
-        "bytes"
-    ]
+    assert compact["bytes"] < lossless["bytes"]
     ours, theirs = open_dataset(tmp_path)[4], open_dataset(slip)[4]
     error = ours.read("tactile", slice(3, 9)) - theirs["tactile"][3:9].astype(int)
     assert 10 * np.log10(255**2 / np.square(error).mean()) > 33  # dB, as usual at this quality

@@ -80,11 +80,10 @@ def import_bags(
             if (key := (bag.name, started(arrays["timestamp"][0][0]))) in held:
                 skipped.append(str(bag))
                 continue
-            add(
-                labelled_grasp(
-                    arrays, LABELS[label], object=name or bag.stem, lift_frame=lift_frame, bag=bag.name
-                )
+            grasp = labelled_grasp(
+                arrays, LABELS[label], object=name or bag.stem, lift_frame=lift_frame, bag=bag.name
             )
+            add(grasp._replace(frames={"wrench": "force_sensor"}))  # as published, not in the world's axes
             held.add(key)
             added += 1
     return {"out": str(out), "added": added, "already_there": skipped, "episodes": len(open_dataset(out))}
@@ -104,10 +103,13 @@ def _read(bag: Path, topics: Topics) -> dict[str, tuple[np.ndarray, str]]:
         if not len(times):
             raise InputError(f"the stamps of {', '.join(names)} don't overlap; are they on one clock?")
         room = MAX_BYTES // len(topics.touch + topics.vision)
-        read = {topic: _sampled(reader, topic, stamps[topic], times, room) for topic in names}
+        nearest = {topic: _nearest(topic, stamps[topic], times) for topic in names}
+        read = {topic: _sampled(reader, topic, nearest[topic], room) for topic in names}
     if len({read[topic].shape for topic in topics.touch}) > 1:
         raise InputError("the two tactile topics differ in size")
     arrays = {"timestamp": (times, TIMESTAMP), "tactile": (np.stack([read[t] for t in topics.touch], 1), RGB)}
+    for key, topic in zip(("tactile_time", "vision_time"), topics.touch[:1] + topics.vision, strict=False):
+        arrays[key] = stamps[topic][nearest[topic]] - times[0], "s"
     others = (
         ("vision", "vision", RGB),
         ("wrench", "wrench", "N, N m"),
@@ -123,17 +125,22 @@ def _messages(reader: AnyReader, topic: str) -> Iterator[tuple[float, Any]]:
         yield message.header.stamp.sec + message.header.stamp.nanosec / 1e9 or recorded / 1e9, message
 
 
-def _sampled(reader: AnyReader, topic: str, stamps: np.ndarray, times: np.ndarray, room: int) -> np.ndarray:
+def _nearest(topic: str, stamps: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """The number of the message that is nearest to each of `times`."""
     order = stamps.argsort(kind="stable")
     nearest = order[np.searchsorted((stamps[order][1:] + stamps[order][:-1]) / 2, times)]
     if (gap := np.abs(stamps[nearest] - times).max()) > MAX_GAP:
         raise InputError(f"{topic} is silent for over {gap:.2f} s")
+    return np.asarray(nearest)
+
+
+def _sampled(reader: AnyReader, topic: str, nearest: np.ndarray, room: int) -> np.ndarray:
     values: dict[int, np.ndarray] = {}
     wanted = set(nearest.tolist())
     for number, (_, message) in enumerate(_messages(reader, topic)):
         if number in wanted:
             values[number] = _value(message, topic)
-            if values[number].nbytes * len(times) > room:
+            if values[number].nbytes * len(nearest) > room:
                 raise InputError(f"its images exceed {MAX_BYTES >> 30} GB; cut it to one grasp")
     if len({value.shape for value in values.values()}) > 1:
         raise InputError(f"the messages of {topic} differ in size")

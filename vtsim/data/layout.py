@@ -16,8 +16,7 @@ from typing import Any
 from vtsim import __version__
 from vtsim.errors import InputError, check_count
 
-FORMAT_VERSION = 2  # the newest that can be read
-LOSSLESS_VERSION = 1  # all that a dataset without JPEG needs
+FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 PARTIAL = ".partial"
 MAX_EPISODES = 10_000_000
@@ -39,17 +38,22 @@ class Manifest:
     inputs: dict[str, Any] = field(
         default_factory=dict
     )  # the user's files: checksums, and what was done to them
-    format_version: int = LOSSLESS_VERSION
+    format_version: int = FORMAT_VERSION
     vtsim_version: str = __version__
+    simulator: str = ""  # a checksum of the code that made it; empty if it was recorded, or before format 3
 
     def __post_init__(self) -> None:
         if self.jpeg_quality is not None:
             check_count("jpeg_quality", self.jpeg_quality, 10, 100)
-            object.__setattr__(self, "format_version", FORMAT_VERSION)
 
     @property
     def jpeg_quality(self) -> int | None:
         return self.config.get("jpeg_quality")
+
+    @property
+    def recorded(self) -> bool:
+        """Whether its episodes came from devices or bags, and so can't be made again."""
+        return self.config.get("source") == REAL
 
     @property
     def shards(self) -> int:

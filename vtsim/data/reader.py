@@ -11,7 +11,7 @@ import h5py
 import numpy as np
 from isal import isal_zlib
 
-from vtsim.data.layout import REAL, check_shard, group_name, read_manifest, shard_path
+from vtsim.data.layout import check_shard, group_name, read_manifest, shard_path
 from vtsim.errors import InputError
 from vtsim.frames import decode_image
 
@@ -64,6 +64,12 @@ class Episode(Mapping[str, Any]):
     def units(self) -> dict[str, str]:
         return dict(self._contents[1])
 
+    @cached_property
+    def coordinate_frames(self) -> dict[str, str]:
+        """The frame of each array of points, vectors or poses. Formats 1 and 2 stored none."""
+        with self._group() as group:
+            return {name: array.attrs["frame"] for name, array in group.items() if "frame" in array.attrs}
+
     def read(self, name: str, frames: slice = slice(None)) -> np.ndarray:
         """Some frames of an array, without reading the rest."""
         return self.read_many([name], frames)[name]
@@ -109,8 +115,9 @@ class Dataset(Sequence[Episode]):
 
     @property
     def remedy(self) -> str:
-        real = self.manifest.config.get("source") == REAL
-        return "Restore it from a copy" if real else "Run the same generate command to mend it"
+        if self.manifest.recorded:
+            return "Restore it from a copy"
+        return "Run the same generate command to mend it, with the version of vtsim that made it"
 
 
 def open_dataset(folder: str | Path) -> Dataset:

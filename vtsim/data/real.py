@@ -32,7 +32,11 @@ def appending(folder: Path, kind: str) -> Iterator[Callable[[Recording], int]]:
             times = recording.arrays["timestamp"][0]
             arrays = recording.arrays | {"time": (times - times[0], "s")}
             attributes = {"split": "", "frames": len(times), "started": started(times[0])}
-            write_shard(folder, count, [(count, Recording(arrays, attributes | recording.attributes))])
+            write_shard(
+                folder,
+                count,
+                [(count, recording._replace(arrays=arrays, attributes=attributes | recording.attributes))],
+            )
             count += 1
             replace(manifest, episodes=count).save(folder)
             return count - 1

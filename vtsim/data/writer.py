@@ -13,6 +13,7 @@ import numpy as np
 from isal import isal_zlib
 
 from vtsim.data import layout
+from vtsim.data.coordinates import FRAME_OF
 from vtsim.data.folders import WHOLE, claim_folder
 from vtsim.data.layout import Manifest
 from vtsim.errors import InputError
@@ -22,6 +23,7 @@ from vtsim.frames import encode_image
 class Recording(NamedTuple):
     arrays: dict[str, tuple[np.ndarray, str]]  # each with its unit
     attributes: dict[str, Any]
+    frames: Mapping[str, str] = FRAME_OF  # the coordinate frames of those that have one
 
 
 class Reel:
@@ -58,12 +60,31 @@ def claim(folder: Path, wanted: Manifest, shards: range = WHOLE) -> Iterator[Man
         yield continued()
 
 
+def _maker(manifest: Manifest) -> str:
+    code = f", code {manifest.simulator}" if manifest.simulator else ""
+    return f"vtsim {manifest.vtsim_version} (format {manifest.format_version}{code})"
+
+
 def _continued(folder: Path, wanted: Manifest) -> Manifest:
     def settings(manifest: Manifest) -> dict[str, Any]:
         values = json.loads(json.dumps(asdict(replace(manifest, episodes=0))))
         return dict(values.pop("config") | values)
 
     existing = layout.read_manifest(folder)
+    if existing.kind != wanted.kind or existing.recorded != wanted.recorded:
+        source = "recorded" if existing.recorded else "simulated"
+        raise InputError(
+            f"{folder} holds {source} {existing.kind} episodes, which have a different config; "
+            "choose another folder"
+        )
+    if existing.recorded:  # no simulator made these, so any version may add to them
+        return replace(existing, format_version=wanted.format_version)
+    if _maker(existing) != _maker(wanted):
+        raise InputError(
+            f"{folder} was made by another version of the simulator: {_maker(existing)}, and this is "
+            f"{_maker(wanted)}. Extending or repairing it would mix two kinds of physics. It is unchanged "
+            "and can still be read; generate into a new folder, or use the version that made it"
+        )
     before, now = settings(existing), settings(wanted)
     if changed := [key for key in now if before.get(key) != now[key]]:
         details = [
@@ -85,7 +106,7 @@ def write_shard(
     path, labels = layout.shard_path(folder, shard), []
     with layout.replacing(path) as partial:
         with _Stream(partial, "w+") as stream, h5py.File(stream, "w") as file:
-            file.attrs["format_version"] = layout.FORMAT_VERSION if jpeg_quality else layout.LOSSLESS_VERSION
+            file.attrs["format_version"] = layout.FORMAT_VERSION
             for index, recording in episodes:
                 _write_episode(file.create_group(layout.group_name(index)), recording, jpeg_quality)
                 labels.append(recording.attributes)
@@ -142,3 +163,5 @@ def _write_episode(group: h5py.Group, recording: Recording, jpeg_quality: int | 
                 place = (index,) + (0,) * frame.ndim
                 stored.id.write_direct_chunk(place, isal_zlib.compress(frame.tobytes(), 1))
         stored.attrs["unit"] = unit
+        if name in recording.frames:
+            stored.attrs["frame"] = recording.frames[name]

@@ -4,7 +4,7 @@ import shutil
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from vtsim.errors import InputError, check_count
 from vtsim.workers import local_workers, ray_workers, worker_count
 from vtsim_envs.core.draws import MAX_SEED
 from vtsim_envs.generation.shards import Recipe, ShardJob
+from vtsim_envs.generation.simulator import simulator_checksum
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ def fill(
     """`workers=None` takes every core. `finish` runs last, while the folder is still held."""
     check_count("episodes", wanted.episodes, 1, MAX_EPISODES)
     check_count("seed", wanted.seed, 0, MAX_SEED)
+    wanted = replace(wanted, simulator=simulator_checksum())
     force = workers if isinstance(workers, Workforce) else Workforce(workers)
     count, part = worker_count(force.workers), slice(force.shards.start, force.shards.stop)
     if not range(wanted.shards)[part]:

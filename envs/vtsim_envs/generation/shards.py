@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from vtsim.data.layout import MANIFEST, Manifest, check_shard
 from vtsim.data.writer import Recording, write_shard
 from vtsim.errors import InputError
+from vtsim_envs.generation.simulator import simulator_checksum
 
 
 class Recipe:
@@ -35,6 +36,11 @@ class ShardJob:
         if not (self.folder / MANIFEST).exists():
             raise InputError(
                 f"a worker can't see {self.folder}; it must be on storage that every node shares"
+            )
+        if simulator_checksum() != self.manifest.simulator:
+            raise InputError(
+                "a worker has another version of the simulator, which would mix two kinds of physics; "
+                "install the same vtsim on every node"
             )
         labels, problem = check_shard(self.folder, self.manifest, shard)
         if not problem:
