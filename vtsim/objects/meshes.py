@@ -16,7 +16,7 @@ from vtsim.geometry.remesh import decimated
 from vtsim.geometry.smoothing import touch_surface
 from vtsim.geometry.solid import Solid
 from vtsim.geometry.surface import Patch, Surface
-from vtsim.objects.files import DENSITY, for_camera
+from vtsim.objects.files import DENSITY, _patch_object, for_camera
 from vtsim.objects.model import ObjectModel
 from vtsim.objects.silhouette import MAX_WIDTH, MIN_HEIGHT, MIN_WIDTH, Silhouette
 
@@ -38,6 +38,13 @@ def load_mesh(path: str | Path) -> LoadedMesh:
         raise InputError(f"{path}: there is no such file")
     status = path.stat()
     return _load(path, status.st_mtime_ns, status.st_size)
+
+
+def mesh_in_metres(path: Path) -> ObjectModel:
+    """A mesh in its file's frame, whether or not it can be grasped."""
+    patch = read_mesh(path)
+    scale = 0.001 if np.ptp(patch.corners, axis=(0, 1)).max() > 1 else 1.0
+    return _patch_object(path.name, replace(patch, corners=patch.corners * scale), False, True)
 
 
 @lru_cache(maxsize=4)

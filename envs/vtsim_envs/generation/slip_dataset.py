@@ -1,17 +1,14 @@
 """A slip dataset, from its settings."""
 
-import sys
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
-
-from tqdm import tqdm
 
 from vtsim.data.layout import Manifest, checksum
 from vtsim.errors import check_count
 from vtsim.tactile import load_profile, shipped_profiles
 from vtsim_envs.core.draws import MAX_SEED, LookSeeds
-from vtsim_envs.generation.object_set import gather_objects
+from vtsim_envs.generation.object_set import gather_objects, object_results
 from vtsim_envs.generation.run import Workforce, fill
 from vtsim_envs.generation.slip import SlipEpisodes
 from vtsim_envs.generation.slip_config import SlipConfig
@@ -36,12 +33,7 @@ def generate_slip(
     episode_bytes = (_JPEG if config.jpeg_quality else _LOSSLESS) * config.image_bytes(
         config.tactile_size or profile.image_size
     )
-
-    def notify(message: str) -> None:
-        if progress:
-            tqdm.write(message, sys.stderr)
-
-    objects, inputs = gather_objects(config.objects, config.names, notify, progress)
+    objects, inputs = gather_objects(config.objects, config.names, config.units, progress)
     if config.sensor not in shipped_profiles():
         inputs["sensor_sha256"] = checksum(Path(config.sensor))
     manifest = Manifest(
@@ -50,5 +42,4 @@ def generate_slip(
     results = fill(
         Path(out), manifest, SlipEpisodes(config, seed, objects, profile), episode_bytes, workers, progress
     )
-    scaled = {name: mesh["scale"] for name, mesh in inputs.get("meshes", {}).items() if mesh["scale"] != 1}
-    return results | {"scaled": scaled, "skipped": inputs.get("skipped", {})}
+    return results | object_results(inputs)
