@@ -54,6 +54,9 @@ class Surface(Shared):
     clusters: np.ndarray
     materials: np.ndarray
     textures: np.ndarray  # int32 texels, red in the low byte
+    # (1, rows, columns) float32: a height map's grooves, in place of the tiles of RELIEFS. For gels only.
+    grooves: np.ndarray | None = None
+    own_uv: bool = False  # whether a file gave its uv, which may then mirror a relief on purpose
 
     @classmethod
     def of(cls, patches: Sequence[Patch]) -> "Surface":

@@ -1,23 +1,158 @@
-"""A tactile sensor pressed on a soft object's top."""
+"""A tactile sensor that is pressed on one held object, rigid or soft, with a set force."""
 
+import copy
 import math
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from vtsim.errors import InputError
 from vtsim.geometry.poses import pose_matrix
+from vtsim.geometry.surface import Surface
 from vtsim.objects.deformed import felt_surface, softness
 from vtsim.scene.robot_body import recess_of
+from vtsim.scene.soft_touch import pad_touch
 from vtsim.soft import SoftObject, solver
 from vtsim.soft.body import SoftBody
 from vtsim.soft.colliders import Collider, Convex, Freedoms
 from vtsim.soft.equations import Problem
-from vtsim.tactile import GelPads, TactileSensor
+from vtsim.tactile import Contact, GelPads, TactileSensor
+from vtsim.tactile.contact import read_contacts
+from vtsim.tactile.layer import LayerState, Softness
 
 _OFF_CENTRE = 0.005  # m, at most
 _DEEPEST, _STEPS = 0.25, 5  # of the object's height, at which the press stops short of its force
 _DURATION = 0.5  # s
 _UP = np.eye(1, 6, 2)  # the twist by which the sensor falls short
+_TOLERANCE = 2e-3
+_GROSS = 0.9  # of the normal force, that must lie on slipping cells before a rigid object counts as sliding
+_HELD = 0.15  # of a soft object's depth: its far side, which is held still
+_TIES = 30  # times the stiffness of the elements that they hold
+_STROKE = 0.003  # m that the sensor may advance into a soft object in one step
+
+
+class GelState(NamedTuple):
+    """One gel against one object, at one moment."""
+
+    surface: Surface
+    softness: Softness | None
+    layer: LayerState
+    sensor_from_object: np.ndarray
+    slip: bool
+
+
+def state_contacts(sensor: TactileSensor, states: list[GelState]) -> list[Contact]:
+    """Render states that share a surface, in one batch."""
+    pads = GelPads(sensor, states[0].surface, len(states), softness=states[0].softness)
+    cells, records, windows = map(np.concatenate, zip(*(state.layer for state in states), strict=True))
+    pads.layer.set_state((cells, records, windows))
+    pads.poses = np.array([state.sensor_from_object for state in states])
+    return read_contacts([pads], pads.layer.wrenches, np.linalg.inv(pads.poses))
+
+
+class RigidPress:
+    """The sensor starts at `object_from_sensor`, clear of the object. Each step then moves and presses it."""
+
+    def __init__(
+        self, sensor: TactileSensor, surface: Surface, friction: float, object_from_sensor: np.ndarray
+    ) -> None:
+        self.pads = GelPads(sensor, surface, deep_relief=True)
+        self.pads.patches["friction"], self.pads.poses = friction, np.linalg.inv(object_from_sensor)[None]
+        self.object_from_sensor = object_from_sensor
+        self.depth = 0.0  # m past first touch
+        self.slip = False  # whether the object slid or spun over the whole contact, in the last step
+
+    def step(self, object_from_sensor: np.ndarray, force: float, duration: float) -> None:
+        """Move to this pose, and then along the sensor's z axis until the normal force (N) is met."""
+        pads = self.pads
+        pads.patches["normal_force"] = force
+        pads.step(np.linalg.inv(object_from_sensor), duration, _TOLERANCE)
+        pads.sink()
+        self.object_from_sensor = np.linalg.inv(pads.poses[0])
+        self.depth, self.slip = (
+            float(pads.patches["indentation"][0]),
+            bool(pads.layer.slipped_load[0] > _GROSS),
+        )
+
+    @property
+    def contact_point(self) -> np.ndarray:
+        """(3,), m in the sensor's frame."""
+        return self.pads.contact_point()
+
+    @property
+    def state(self) -> GelState:
+        pads = self.pads
+        return GelState(pads.surface, pads.layer.softness, pads.layer.get_state(), pads.poses[0], self.slip)
+
+
+class SoftPress(RigidPress):
+    """The object has no weight, and its side furthest from the sensor is held. Its frame is the one at rest.
+
+    The gel is shown the deformed surface over `span` (height, width; m). It starts `standoff` (m) away.
+    """
+
+    def __init__(
+        self,
+        sensor: TactileSensor,
+        soft: SoftObject,
+        object_from_sensor: np.ndarray,
+        standoff: float,
+        span: tuple[float, float],
+    ) -> None:
+        self.body, self._span, self._pad = SoftBody(soft), span, _pad_of(sensor)
+        _hold(self.body, object_from_sensor[:3, 2])
+        self.object_from_sensor, self.depth, self.slip = object_from_sensor, -standoff, False
+        sensor_from_object = np.linalg.inv(object_from_sensor)[None]
+        self.pads = GelPads(sensor, self._felt(sensor_from_object), softness=softness(self.body))
+        self.pads.poses = sensor_from_object
+        self._warm: solver.WarmStart | None = None
+
+    def _felt(self, sensor_from_object: np.ndarray) -> Surface:
+        body = copy.copy(self.body)
+        body.state = replace(body.state, pose=np.eye(4))
+        return felt_surface(body, sensor_from_object, self._span)
+
+    def step(self, object_from_sensor: np.ndarray, force: float, duration: float) -> None:
+        body, pads, axis = self.body, self.pads, object_from_sensor[:3, 2]
+        target, friction = object_from_sensor.copy(), body.soft.pad_friction
+        target[:3, 3] += _STROKE * axis
+        back = np.append(-axis, (0, 0, 0))[None]
+        colliders = [Collider("pad", self._pad, self.object_from_sensor, target, friction, back)]
+        motor = Freedoms.motor(force, _STROKE + min(self.depth, 0) - 5e-5)
+        problem = Problem([body], colliders, duration, motor, drag=0.0)
+        shortfall, poses, (touches,), self._warm = solver.step(problem, self._warm)
+        body.scale_velocities(0.0)
+        self.object_from_sensor = poses["pad"]
+        self.depth += _STROKE - float(shortfall[0])
+        if (touch := pad_touch([touches.get("pad")], poses["pad"])) is None:
+            self.depth = 0.0
+            return
+        load, self.slip = touch.load(friction), touch.sliding.is_slip(duration)
+        shear = *load.shear, load.torque
+        pads.layer.load(0, load.pressing, friction, shear, touch.sliding.motion, False)
+        sensor_from_object = np.linalg.inv(poses["pad"])[None]
+        pads.surface = self._felt(sensor_from_object)
+        pads.step(sensor_from_object, duration, _TOLERANCE)
+
+    @property
+    def contact_point(self) -> np.ndarray:
+        x, y = self.pads.patches["centre"][0].tolist()
+        return np.array([x, y, -self.pads.sensor.gel.sag(x, y) - self.pads.patches["dent"][0]])
+
+
+def _hold(body: SoftBody, direction: np.ndarray) -> None:
+    """Tie the surface that is furthest along `direction` to where it rests."""
+    samples = body.elements.samples
+    along = samples.places @ direction
+    far = np.flatnonzero(along > along.max() - _HELD * np.ptp(along))
+    ties = _TIES * body.surface_moduli[far] * samples.areas[far] / samples.element[far]  # N/m
+    body.springs = body.springs + (samples.sampling[far].T * ties @ samples.sampling[far]).toarray()
+    body.fixed = True
+
+
+def _pad_of(sensor: TactileSensor) -> Convex:
+    return Convex.pad(sensor.size, recess_of(sensor.gel), sensor.gel.dome_radius).of_gel(sensor.gel)
 
 
 def gel_images(
@@ -25,8 +160,7 @@ def gel_images(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Before and during a press near the middle of its top, at any angle."""
     body, height, half = SoftBody(soft, fixed=True), soft.solid.size[2], rng.uniform(0, math.pi)
-    pad = Convex.pad(sensor.size, recess_of(sensor.gel), sensor.gel.dome_radius).of_gel(sensor.gel)
-    x, y = rng.uniform(-_OFF_CENTRE, _OFF_CENTRE, 2)
+    pad, (x, y) = _pad_of(sensor), rng.uniform(-_OFF_CENTRE, _OFF_CENTRE, 2)
     pose = pose_matrix((x, y, height), (math.cos(half), math.sin(half), 0, 0))
     places = (body.elements.samples.places - pose[:3, 3]) @ pose[:3, :3]
     under = (np.abs(places[:, 1::-1]) < np.divide(sensor.size, 2)).all(axis=1)
@@ -50,5 +184,5 @@ def gel_images(
     before = sensor.render(np.zeros(sensor.image_size))
     pressing = -sum(float(touch.forces[:, 2].sum()) for touch in touches.values())
     pads.patches["normal_force"], pads.patches["friction"] = pressing, soft.pad_friction
-    pads.step(sensor_from_object, tolerance=2e-3)
+    pads.step(sensor_from_object, tolerance=_TOLERANCE)
     return before, pads.look()[0][0]

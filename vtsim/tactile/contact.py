@@ -130,3 +130,9 @@ def read_contacts(touches: Sequence[GelPads], wrenches: np.ndarray, poses: np.nd
         )
         for gel in range(len(poses))
     ]
+
+
+def pad_contacts(pads: GelPads) -> list[Contact]:
+    """A contact for each gel after a step, with the sensor's `pose` in the object's frame."""
+    pads.sink()
+    return read_contacts([pads], pads.layer.wrenches, np.linalg.inv(pads.poses))

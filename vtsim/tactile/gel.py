@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -32,7 +33,7 @@ class Gel:
         """Hertz's E*, in Pa."""
         return self.youngs_modulus / (1 - self.poisson_ratio**2)
 
-    def sag(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    def sag(self, x: Any, y: Any) -> Any:
         """Metres by which the resting surface lies below its apex."""
         return (x**2 + y**2) / (2 * self.dome_radius)
 

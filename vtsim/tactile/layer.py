@@ -102,7 +102,7 @@ class GelLayer:
 
     def load(self, gel: int, normal: float, friction: float, shear: Any, motion: Any, sliding: bool) -> None:
         """Fill one of `patches`, at a fraction of the cost of naming its fields."""
-        self.records[gel, : AT["indentation"]] = normal, friction, *shear, *motion, sliding
+        self.records[gel, : AT["indentation"]] = normal, friction, *shear, *motion, sliding, 0
 
     def solved(self) -> list[Solved]:
         rows = self.records[:, AT["indentation"] :].tolist()
@@ -178,6 +178,20 @@ class GelLayer:
         """(count, rows, columns, 3) on the windows: Pa on the gel along x and y, and the pressure."""
         areas = (self.windows[:, 2] * self.windows[:, 3] * self.cell_area).astype(np.float32)
         return np.moveaxis(self.grid[:, at.FORCE_X : at.FORCE_Z + 1], 1, -1) / areas[:, None, None, None]
+
+    @property
+    def wrenches(self) -> np.ndarray:
+        """(count, 4): the force (N) on each gel, and the torque (N m) about its centre of pressure."""
+        x, y = (self.cells[:, at.X : at.Y + 1] - self.patches["centre"][..., None]).swapaxes(0, 1)
+        forces = self.cells[:, at.FORCE_X : at.FORCE_Z + 1]
+        torques = (x * forces[:, 1] - y * forces[:, 0]).sum(axis=1, dtype=float)
+        return np.column_stack([forces.sum(axis=2, dtype=float), torques])
+
+    @property
+    def slipped_load(self) -> np.ndarray:
+        """(count,): the share of the normal force that is on cells at the friction limit."""
+        forces = self.cells[:, at.FORCE_Z]
+        return np.asarray((forces * self.cells[:, at.SLIPPED]).sum(axis=1) / (forces.sum(axis=1) + 1e-30))
 
     @property
     def stuck(self) -> np.ndarray:

@@ -9,14 +9,17 @@ import cv2
 import numpy as np
 
 from vtsim.compute import Floats, kernel, outer_loop, ti
-from vtsim.geometry.surface import MATERIAL, RELIEF, RELIEF_DEPTH, RELIEF_TEXELS, UV, Surface
-from vtsim.render.patterns import relief_tiles
-from vtsim.render.raster import EMPTY, interpolate, orthographic, rasterise, sample_tile
+from vtsim.errors import InputError
+from vtsim.geometry.poses import transformed
+from vtsim.geometry.surface import Surface
+from vtsim.render.raster import EMPTY, orthographic, rasterise
 from vtsim.tactile import displacement
 from vtsim.tactile.layer import GelLayer, Softness
 from vtsim.tactile.motion import SurfaceMotion
+from vtsim.tactile.patch import AT
 from vtsim.tactile.pressure import DEEPEST
-from vtsim.tactile.window import window_views
+from vtsim.tactile.relief import bridged_grooves, carve, has_relief
+from vtsim.tactile.window import SAMPLES, window_views
 
 if TYPE_CHECKING:
     from vtsim.tactile.sensor import TactileSensor
@@ -26,35 +29,22 @@ REACH = 0.012  # m to either side of the gel's apex in which the object is looke
 
 
 @kernel
-def _penetration(  # type: ignore[no-untyped-def]
-    triangles: Floats,
-    materials: Floats,
-    reliefs: Floats,
-    hits: Floats,
-    depth: Floats,
-    approach: Floats,
-    sag_per_pixel: float,
-):
-    """Turn the distance to the object into how far it, with its relief, passes the resting gel."""
+def _penetration(depth: Floats, approach: Floats, sag_per_pixel: float):  # type: ignore[no-untyped-def]
+    """Turn the distance to the object into how far it passes the resting gel."""
     height, width = depth.shape[1], depth.shape[2]
     outer_loop()
     for gel, i in ti.ndrange(depth.shape[0], height):
         on_row = approach[gel] - sag_per_pixel * (i - (height - 1) / 2) ** 2
         for j in range(width):
-            passed = on_row - sag_per_pixel * (j - (width - 1) / 2) ** 2 - depth[gel, i, j]
-            if passed > 0:
-                index = int(hits[gel, i, j, 0])
-                material = int(triangles[index, MATERIAL])
-                if materials[material, RELIEF] >= 0:
-                    uv = interpolate(triangles, index, UV, 2, hits[gel, i, j, 1], hits[gel, i, j, 2])
-                    place = uv * materials[material, RELIEF_TEXELS]
-                    groove = sample_tile(reliefs, int(materials[material, RELIEF]), place)
-                    passed -= groove * materials[material, RELIEF_DEPTH]
-            depth[gel, i, j] = passed
+            depth[gel, i, j] = on_row - sag_per_pixel * (j - (width - 1) / 2) ** 2 - depth[gel, i, j]
 
 
 class GelPads:
-    """`count` gels of one sensor against one object. Write the loads into `patches`, then `step`."""
+    """`count` gels of one sensor against one object. Write the loads into `patches`, then `step`.
+
+    The object's motion shears a gel, unless its patch has been given a `load` or told that it is `sliding`.
+    With `deep_relief`, which a height map always has, grooves wider than the solver's cells bear less load.
+    """
 
     def __init__(
         self,
@@ -63,11 +53,14 @@ class GelPads:
         count: int = 1,
         resolution: int = RESOLUTION,
         softness: Softness | None = None,
+        deep_relief: bool = False,
     ) -> None:
         self.sensor = sensor
         self.surface = surface
         self.layer = GelLayer(sensor.gel, sensor.size, resolution, count, softness)
+        self.patches["follows_pose"] = 1
         self.poses = np.tile(np.eye(4), (count, 1, 1))  # the object in each sensor's frame
+        self._deep_relief = (deep_relief and has_relief(surface)) or surface.grooves is not None
         self._whole = orthographic(sensor.size, self.layer.gap_shape)
         self._windows, self._views = b"", self._whole[None, None]
 
@@ -75,17 +68,69 @@ class GelPads:
     def patches(self) -> np.ndarray:
         return self.layer.patches
 
+    @property
+    def force(self) -> np.ndarray:
+        """(count, 3), N on each gel; z is positive when it is pressed."""
+        return self.layer.wrenches[:, :3]
+
+    @property
+    def torque(self) -> np.ndarray:
+        """(count,), N m on each gel about its centre of pressure, turning +x towards +y."""
+        return self.layer.wrenches[:, 3]
+
     def step(self, poses: np.ndarray, duration: float = math.inf, tolerance: float = 1e-4) -> None:
         """`poses` (count, 4, 4) is the object in each sensor's frame. The normal force sets its depth."""
+        poses = np.array(poses, float)  # a copy, since the caller may move its own array
+        if poses.shape == (4, 4):
+            poses = np.tile(poses, (len(self.poses), 1, 1))
+        if poses.shape != self.poses.shape or not math.isfinite(poses.sum()):
+            raise InputError(
+                f"poses must be finite, and of shape {self.poses.shape}; theirs is {poses.shape}"
+            )
+        if not duration >= 0:
+            raise InputError(f"duration must be 0 s or more, not {duration!r}")
+        for gel in self.layer.records[:, AT["follows_pose"]].nonzero()[0].tolist():
+            self._follow(gel, poses[gel])
         self.poses = poses
         self.layer.step(self._gaps, duration, tolerance)
 
+    def contact_point(self, gel: int = 0) -> np.ndarray:
+        """The object's surface at a gel's centre of pressure: m in the sensor's frame, as `poses` has it."""
+        record = self.layer.records[gel].tolist()
+        x, y = record[AT["centre"] : AT["centre"] + 2]
+        nearest = record[AT["approach"]] - record[AT["indentation"]]
+        return np.array([x, y, nearest - self.sensor.gel.sag(x, y)])
+
+    def _follow(self, gel: int, pose: np.ndarray) -> None:
+        """Set a gel's `motion` to that of the object's surface at the contact, which rolling leaves still."""
+        record = self.layer.records[gel]
+        motion = record[AT["motion"] : AT["sliding"]]
+        if record[AT["sliding"]] or record[AT["load"] : AT["motion"]].any():
+            record[AT["follows_pose"]] = 0
+        elif record[AT["area"]] > 0:
+            change, point = pose @ np.linalg.inv(self.poses[gel]), self.contact_point(gel)
+            motion[:2] = (transformed(change, point) - point)[:2]
+            motion[2] = math.atan2(change[1, 0] - change[0, 1], change[0, 0] + change[1, 1])
+        else:
+            motion[:] = 0
+
+    def sink(self) -> None:
+        """Move `poses` along z to where the normal force has pressed the object."""
+        patches = self.patches
+        approach = patches["approach"] * (patches["indentation"] > 0)
+        self.poses = self.poses.copy()
+        self.poses[:, 2, 3] -= approach
+        patches["approach"] -= approach
+
     def _gaps(self) -> np.ndarray:
-        windows = self.layer.windows
+        windows, deep = self.layer.windows, self._deep_relief
         if self._windows != windows.tobytes():
             self._windows, self._views = windows.tobytes(), window_views(self._whole, windows)
         views = (self._views @ self.poses).reshape(-1, 1, 4, 4)
-        return rasterise(self.surface, views, self.layer.gap_shape, -REACH, REACH, curved=True).depth
+        gaps, hits = rasterise(self.surface, views, self.layer.gap_shape, -REACH, REACH, deep, curved=True)
+        if deep:
+            gaps += bridged_grooves(self.surface, views, hits, gaps < EMPTY, SAMPLES)
+        return gaps
 
     def marker_shifts(self) -> np.ndarray:
         """(count, markers, 2), m."""
@@ -108,12 +153,15 @@ class GelPads:
         approach = np.where(patches["indentation"] > 0, patches["approach"], np.float32(-REACH))
         bulge = patches["indentation"]  # at most
         far = float((approach + bulge).max())
-        depth, hits = rasterise(surface, views, sensor.image_size, -REACH, far, hits=True, curved=True)
+        relief = has_relief(surface)
+        depth, hits = rasterise(surface, views, sensor.image_size, -REACH, far, relief, curved=True)
         sag = sensor.pixel_size**2 / (2 * sensor.gel.dome_radius)
         if self.layer.soft:  # its surface has taken the gel's shape, and only its relief is its own
             depth = np.where(depth < EMPTY, -self.smooth_dent(count), depth)
             approach, sag = np.zeros_like(approach), 0.0
-        _penetration(surface.triangles, surface.materials, relief_tiles(), hits, depth, approach, sag)
+        _penetration(depth, approach, sag)
+        if relief:
+            carve(surface, views, hits, depth)
         return depth
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-# One record a gel. The caller fills the fields up to `sliding`, and the step fills the rest.
+# One record a gel. The caller fills the fields up to `follows_pose`, and the step fills the rest.
 PATCH = np.dtype(
     [
         ("normal_force", "f4"),  # N
@@ -10,6 +10,10 @@ PATCH = np.dtype(
         ("load", "f4", 3),  # N, N and N m about the centre of pressure
         ("motion", "f4", 3),  # m, m and rad of the object since the last step
         ("sliding", "f4"),  # 1: `motion` drives the shear; 0: `load` does
+        (
+            "follows_pose",
+            "f4",
+        ),  # 1: the poses set `motion`, which drives it. A `load` or `sliding` ends that.
         ("indentation", "f4"),  # m past first touch
         ("approach", "f4"),  # m: the object passes the resting gel by this less the gap
         ("centre", "f4", 2),  # m, of pressure

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from vtsim.errors import InputError, check_range
-from vtsim.geometry.smoothing import touch_surface
-from vtsim.geometry.surface import Surface
+from vtsim.geometry.smoothing import corner_normals, touch_surface
+from vtsim.geometry.surface import Patch, Surface
 from vtsim.render.raster import EMPTY, orthographic, rasterise
-from vtsim.tactile import cells as at
-from vtsim.tactile.contact import Contact, read_contacts
+from vtsim.tactile.contact import Contact, pad_contacts
+from vtsim.tactile.height_map import HeightMap, mesh_uv
 from vtsim.tactile.layer import Softness
 from vtsim.tactile.pads import GelPads
 
@@ -22,14 +22,20 @@ MAX_MESH_EXTENT = 1.5  # m
 _RESOLUTION = 40  # solver cells along the long side
 
 
-def mesh_surface(mesh: Any, smooth: bool = True) -> Surface:
+def mesh_surface(mesh: Any, smooth: bool = True, height_map: HeightMap | None = None) -> Surface:
     """A trimesh mesh in metres, checked and packed for `GelPads`. Unless `smooth`, its facets are flat."""
     corners = np.asarray(getattr(mesh, "triangles", ()))
     if not corners.size or not np.isfinite(corners).all():
         raise InputError("the mesh must be a trimesh mesh with triangles, and with finite vertices")
     if (extent := np.ptp(corners, axis=(0, 1)).max()) > MAX_MESH_EXTENT:
         raise InputError(f"the mesh is {extent:g} m across; if it is in millimetres, apply_scale(0.001)")
-    return touch_surface(corners, smooth)
+    if height_map is None:
+        return touch_surface(corners, smooth)
+    if not isinstance(height_map, HeightMap):
+        raise InputError(f"height_map must be a HeightMap(image, relief, tile), not {height_map!r:.80}")
+    return height_map.on(
+        Patch(corners, normals=corner_normals(corners) if smooth else None, uv=mesh_uv(mesh))
+    )
 
 
 def press(
@@ -40,6 +46,7 @@ def press(
     friction: float,
     youngs_modulus: float,
     smooth: bool,
+    height_map: HeightMap | None,
 ) -> Contact:
     if np.shape(force) != (3,):
         raise InputError(f"force must be (fx, fy, fz) in newtons, not {force!r}")
@@ -50,7 +57,7 @@ def press(
     check_range("friction", friction, 0, 10)
     check_range("youngs_modulus", youngs_modulus, 1e3, math.inf, "Pa")
     softness = Softness(youngs_modulus, 0.5) if youngs_modulus < math.inf else None
-    surface = mesh_surface(mesh, smooth)
+    surface = mesh_surface(mesh, smooth, height_map)
     pose = _lowered(sensor, surface)
 
     pads = GelPads(sensor, surface, resolution=_RESOLUTION, softness=softness)
@@ -64,14 +71,7 @@ def press(
     if fx or fy or torque:
         pads.patches["load"] = fx, fy, torque
         pads.step(pose)
-    # The mesh has sunk by the approach, and the gel carries no more than friction allows.
-    pose[0, 2, 3] -= pads.patches["approach"][0]
-    pads.patches["approach"] = 0
-    x, y, along_x, along_y = pads.layer.grid[0, [at.X, at.Y, at.FORCE_X, at.FORCE_Y]]
-    centre = pads.patches["centre"][0]
-    moment = (x - centre[0]) * along_y - (y - centre[1]) * along_x
-    wrench = np.array([[along_x.sum(), along_y.sum(), fz, moment.sum()]])
-    return read_contacts([pads], wrench, np.linalg.inv(pose))[0]
+    return pad_contacts(pads)[0]
 
 
 def _lowered(sensor: "TactileSensor", surface: Surface) -> np.ndarray:

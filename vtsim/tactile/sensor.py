@@ -13,6 +13,7 @@ from vtsim.render.noise import add_noise
 from vtsim.tactile.contact import Contact
 from vtsim.tactile.dent import DentSolver
 from vtsim.tactile.gel import Gel
+from vtsim.tactile.height_map import HeightMap
 from vtsim.tactile.markers import draw_markers, in_view, marker_grid, sampling_matrix
 from vtsim.tactile.motion import SurfaceMotion
 from vtsim.tactile.optics import Optics
@@ -110,15 +111,16 @@ class TactileSensor:
         friction: float = 0.8,
         youngs_modulus: float = math.inf,
         smooth: bool = True,
+        height_map: HeightMap | None = None,
     ) -> Contact:
         """Lower a trimesh mesh along its -z onto an unloaded gel, then add shear and torque.
 
         `force` is in newtons, with the normal force last. `torque` (N m) turns +x towards +y about the centre
         of pressure. A load beyond friction gives gross slip, with tractions at their limit. With a
         `youngs_modulus` (Pa), the shape is rubber that gives as a half-space does. Unless `smooth`,
-        the gel feels every facet.
+        the gel feels every facet. A `height_map` gives the mesh a relief.
         """
-        return press(self, mesh, force, torque, friction, youngs_modulus, smooth)
+        return press(self, mesh, force, torque, friction, youngs_modulus, smooth, height_map)
 
     def flow_at_markers(self, flow: np.ndarray) -> np.ndarray:
         """(B, M, 2), from `SurfaceMotion.flow`."""

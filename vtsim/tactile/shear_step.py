@@ -116,7 +116,8 @@ def step_shear(  # type: ignore[no-untyped-def]
 
         span = at.support(cells, gel, at.FORCE_Z)
         patch = _locate(cells, gel, span, ti.sqrt(cell_area))
-        friction, sliding = patches[gel, AT["friction"]], int(patches[gel, AT["sliding"]])
+        friction = patches[gel, AT["friction"]]
+        sliding = int(ti.max(patches[gel, AT["sliding"]], patches[gel, AT["follows_pose"]]))
         shear = ti.Vector([patches[gel, AT["load"] + axis] for axis in ti.static(range(3))])
         drive = ti.Vector([patches[gel, AT["motion"] + axis] for axis in ti.static(range(3))])
         shear.z /= patch[2]

@@ -121,6 +121,41 @@ def slip(out: Path, episodes: int, seed: int, workforce: Any, settings: Settings
     return generate_slip(out, episodes, seed, from_mapping(SlipConfig, settings), workforce, True)
 
 
+@generate.command()
+@dataset_options
+@objects_option
+@click.option(
+    "--name",
+    "names",
+    multiple=True,
+    help="Use only this object, an indenter such as sphere-4mm, or all `indenters`. Repeat it for more.",
+)
+@units_option
+@click.option("--sensor", help="A shipped profile, or one from `vtsim calibrate`.  [default: gelsight-mini]")
+@click.option(
+    "--motion",
+    "motions",
+    type=click.Choice(["press", "slide", "twist", "roll"]),
+    multiple=True,
+    help="Use only this motion. Repeat it for more.  [default: all in turn]",
+)
+@click.option("--frames", type=int, help="[default: 16]")
+@click.option("--rate", type=float, help="Frames a second.  [default: 30]")
+@click.option(
+    "--size", "tactile_size", callback=_size, help="ROWSxCOLUMNS of the images.  [default: the profile's]"
+)
+@click.option("--normals", is_flag=True, default=None, help="Also store the gel's surface normals.")
+@click.option("--appearance-seed", type=int, help="Changes the pixels and no label.")
+@jpeg_option
+def touch(out: Path, episodes: int, seed: int, workforce: Any, settings: Settings) -> Any:
+    """Presses, slides, twists and rolls over objects' surfaces, with depth, force and pose."""
+    from vtsim.config import from_mapping
+    from vtsim_envs.generation.touch_config import TouchConfig
+    from vtsim_envs.generation.touch_dataset import generate_touch
+
+    return generate_touch(out, episodes, seed, from_mapping(TouchConfig, settings), workforce, True)
+
+
 @generate.command("explore")
 @dataset_options
 @objects_option

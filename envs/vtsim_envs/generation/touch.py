@@ -1,0 +1,175 @@
+"""Labelled presses, slides, twists and rolls. Episode i depends on the config, the seed and i alone."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import groupby, islice
+from typing import Any
+
+import numpy as np
+
+from vtsim.data.layout import RGB
+from vtsim.data.writer import Recording, Reel
+from vtsim.errors import InputError
+from vtsim.render.noise import add_noise
+from vtsim.scene.gel_touch import GelState, RigidPress, SoftPress, state_contacts
+from vtsim.tactile import Contact, Profile, TactileSensor
+from vtsim.tactile.patch import AT
+from vtsim_envs.generation.shards import Recipe
+from vtsim_envs.generation.streams import exposure_ticks, ticks_per_row
+from vtsim_envs.generation.touch_config import TouchConfig
+from vtsim_envs.generation.touch_objects import Specimen, TouchObjects
+from vtsim_envs.generation.touch_plan import STANDOFF, TouchPlanner
+from vtsim_envs.generation.touch_play import LEAST_TICKS, Played, loading_ticks, play
+
+_GOLDEN = (5**0.5 - 1) / 2
+_PLANS = 60  # played before an object is given up
+_BATCH_PIXELS = 1 << 20  # rendered at once
+# Powers of two to which arrays are rounded. That zeroes their last bits, which are noise and don't compress.
+_DEPTH_STEP, _NORMAL_STEP = 2.0**-22, 2.0**-14  # m, and none
+
+
+@dataclass(frozen=True, eq=False)
+class TouchEpisodes(Recipe):
+    """The recipe that is sent to workers."""
+
+    config: TouchConfig
+    seed: int
+    objects: TouchObjects
+    profile: Profile
+
+    @cached_property
+    def _split_of(self) -> dict[str, str]:
+        return {name: split for split, names in self.objects.splits(self.seed).items() for name in names}
+
+    @cached_property
+    def _model(self) -> TactileSensor:
+        return TactileSensor(self.profile, self.config.tactile_size, self.config.markers)
+
+    @cached_property
+    def _ticks_per_row(self) -> int:
+        ticks = ticks_per_row(self.config.rate, [self.config.touch])
+        return ticks * math.ceil(LEAST_TICKS / (ticks * (self.config.frames - 1)))
+
+    def record(self, index: int) -> Recording:
+        config, rng = self.config, np.random.default_rng([self.seed, 0, index])
+        name, sensor = self.objects.name_for(index, self.seed), self._sensor(index, rng)
+        specimen = self.objects.specimen(name, rng)
+        if config.friction is not None:
+            specimen = specimen._replace(friction=rng.uniform(*config.friction))
+        drawn_force, (plan, states) = self._play(name, specimen, sensor, index, rng)
+        arrays, cell_area = self._arrays(sensor, states, index)
+        attributes = {
+            "object": name,
+            "split": self._split_of[name],
+            "motion": plan.motion,
+            "motion_frame": loading_ticks(plan.motion, len(states) - 1) // self._ticks_per_row,
+            "friction": specimen.friction,
+            "soft": specimen.soft is not None,
+            "normal_force_n": plan.force,
+            "force_limited": plan.force < drawn_force,
+            "tilt_rad": plan.tilt,
+            "slide_m": plan.travel * (plan.motion == "slide"),
+            "turn_rad": plan.travel * (plan.motion != "slide"),
+            "gel_modulus_pa": sensor.gel.youngs_modulus,
+            "gel_thickness_m": sensor.gel.thickness,
+            "dome_curvature_per_m": 1 / sensor.gel.dome_radius,
+            "pixel_size_m": sensor.pixel_size,
+            "cell_area_m2": cell_area,
+        }
+        return Recording(arrays, attributes)
+
+    def _sensor(self, index: int, rng: np.random.Generator) -> TactileSensor:
+        """Draw a unit. Its skin and markers shape the labels, so the appearance's seed leaves them alone."""
+        model, seed = self._model, self.config.appearance_seed
+        look = np.random.default_rng([self.seed if seed is None else seed, 4, index])
+        casting = model.profile.varied(rng)
+        profile = replace(model.profile.varied(look), spread=casting.spread, markers=casting.markers)
+        return TactileSensor(profile, model.image_size, model.markers, gel=model.gel.varied(rng), rng=look)
+
+    def _play(
+        self, name: str, specimen: Specimen, sensor: TactileSensor, index: int, rng: np.random.Generator
+    ) -> tuple[float, Played]:
+        """The force that was drawn, and the touch as it was played."""
+        config, (surface, sites, friction, soft) = self.config, specimen
+        planner = TouchPlanner(config, sensor, surface, sites)
+
+        def begin(start: np.ndarray) -> RigidPress:
+            if soft is None:
+                return RigidPress(sensor, surface, friction, start)
+            return SoftPress(
+                sensor, replace(soft, pad_friction=friction), start, STANDOFF, planner.housing.size
+            )
+
+        # Steps of the golden ratio spread an object's sites evenly, so that even a few episodes cover it.
+        first = (
+            np.random.default_rng([self.seed, 7]).random() + index // len(self.objects.names) * _GOLDEN
+        ) % 1
+        motion, ticks = config.motions[index % len(config.motions)], self._ticks_per_row
+        for plan in islice(planner.plans(motion, first, rng), _PLANS):
+            timing = ticks * (config.frames - 1), 1 / (ticks * config.rate)
+            if played := play(plan, begin, planner.housing, *timing, rng):
+                return plan.force, played
+        sides = " x ".join(f"{side:.3g}" for side in 1e3 * np.ptp(surface.corners, axis=(0, 1)))
+        raise InputError(
+            f"the sensor found no place on {name} ({sides} mm) for a {motion}: the object is too fine, "
+            "or the sensor's housing has no room. Check its units, or leave it out"
+        )
+
+    def _arrays(
+        self, sensor: TactileSensor, states: list[GelState], index: int
+    ) -> tuple[dict[str, tuple[np.ndarray, str]], float]:
+        """The episode's arrays, and the area (m^2) of a cell of `pressure`."""
+        config, ticks = self.config, self._ticks_per_row
+        timing = np.random.default_rng([self.seed, 8, index])
+        exposed = exposure_ticks(config.touch, config.frames, config.rate, ticks, timing)
+        shown, reel = np.maximum(exposed, 0), Reel(config.frames)  # nothing moves before the first row
+        images = np.empty((config.frames, *sensor.image_size, 3), np.uint8)
+        needed = sorted({*range(0, len(states), ticks), *shown.tolist()})
+        for tick, contact in zip(needed, _contacts(sensor, [states[tick] for tick in needed]), strict=True):
+            images[shown == tick] = contact.image
+            if tick % ticks == 0:
+                reel.add(self._labels(contact, states[tick]))
+        for row in range(config.frames if config.noise else 0):
+            if row and exposed[row] == exposed[row - 1]:
+                images[row] = images[row - 1]
+            else:
+                add_noise(images[row : row + 1], sensor.profile.noise, sensor.rng)
+        arrays = reel.arrays | {
+            "tactile": (images, RGB),
+            "tactile_time": (exposed / (ticks * config.rate), "s"),
+            "time": (np.arange(config.frames) / config.rate, "s"),
+            "marker_positions": (sensor.marker_positions, "m"),
+        }
+        return arrays, contact.cell_area
+
+    def _labels(self, contact: Contact, state: GelState) -> dict[str, tuple[Any, str]]:
+        labels = {
+            "gel_depth": (_rounded(contact.depth, _DEPTH_STEP), "m"),
+            "contact_mask": (contact.mask, "bool"),
+            "force": (contact.force, "N"),
+            "torque": (contact.torque, "N m"),
+            "pressure": (contact.pressure, "Pa"),
+            "shear": (contact.shear, "Pa"),
+            "markers": (contact.markers, "m"),
+            "sensor_pose": (contact.pose, "m"),
+            "slip": (state.slip, "bool"),
+            "stick_fraction": (state.layer[1][0, AT["stick_fraction"]], "1"),
+        }
+        if self.config.normals:
+            labels["normals"] = _rounded(contact.normals, _NORMAL_STEP), "1"
+        return labels
+
+
+def _contacts(sensor: TactileSensor, states: list[GelState]) -> Iterator[Contact]:
+    most = max(_BATCH_PIXELS // math.prod(sensor.image_size), 1)
+    for _, alike in groupby(states, lambda state: state.surface):
+        while batch := list(islice(alike, min(most, 16))):
+            yield from state_contacts(sensor, batch)
+
+
+def _rounded(values: np.ndarray, step: float) -> np.ndarray:
+    """A float32 of this size has no finer bits than `step`."""
+    shift = np.float32(1.5 * 2**23 * step)
+    return np.asarray(values + shift - shift)

@@ -1,0 +1,85 @@
+"""Playing a planned touch, and easing it until it is sound."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from vtsim.scene.gel_touch import GelState, RigidPress
+from vtsim.soft import Diverged
+from vtsim.tactile.housing import Housing
+from vtsim_envs.generation.touch_plan import TouchPlan
+
+LEAST_TICKS = 8
+_FIRST_FORCE = 0.2  # of the greatest, in the first tick of contact
+_PRESS_LOADING, _LOADING = 0.75, 0.25  # of the time in which the force rises: in a press, and before a motion
+# Of the gel's height. The layer is checked to 0.6 of its thickness, and shear strains it further.
+_PRESS_DEPTH, _DEPTH = 0.6, 0.4
+_IN_VIEW = 0.8  # the `off_centre` that the centre of pressure may reach
+_ATTEMPTS = 6
+
+
+class Played(NamedTuple):
+    plan: TouchPlan  # as it was eased
+    states: list[GelState]  # at each tick, from before the contact
+
+
+def loading_ticks(motion: str, ticks: int) -> int:
+    """The tick at which the force is full, and after which the motion starts."""
+    return math.ceil(ticks * (_PRESS_LOADING if motion == "press" else _LOADING))
+
+
+def play(
+    plan: TouchPlan,
+    begin: Callable[[np.ndarray], RigidPress],
+    housing: Housing,
+    ticks: int,
+    period: float,
+    rng: np.random.Generator,
+) -> Played | None:
+    """`ticks` steps of `period` (s) each, with less force where that is needed; or None if there is no room.
+
+    `begin` makes a press from the sensor's first pose.
+    """
+    for left in reversed(range(_ATTEMPTS)):
+        try:
+            outcome = _attempt(plan, begin(plan.start), housing, ticks, period, rng)
+        except Diverged:
+            outcome = plan.force / 2
+        if isinstance(outcome, list):
+            # A slide that the gel or the object takes up elastically needs less friction force.
+            if plan.motion != "slide" or outcome[-1].slip or left < _ATTEMPTS // 2:
+                return Played(plan, outcome)
+            outcome = plan.force / 2
+        if outcome is None:
+            break
+        plan = replace(plan, force=outcome)
+    return None
+
+
+def _attempt(
+    plan: TouchPlan, press: RigidPress, housing: Housing, ticks: int, period: float, rng: np.random.Generator
+) -> list[GelState] | float | None:
+    """The states; or a lower force (N) to try; or None."""
+    loading, dome = loading_ticks(plan.motion, ticks), press.pads.sensor.gel.dome_radius
+    deepest = housing.gel_height * (_PRESS_DEPTH if plan.motion == "press" else _DEPTH)
+    states = [press.state]
+    for tick in range(1, ticks + 1):
+        pose = press.object_from_sensor
+        if tick > loading and plan.motion != "press":
+            pose = pose @ plan.move(1 / (ticks - loading), press.contact_point, dome)
+        force = plan.force * min(_FIRST_FORCE + (1 - _FIRST_FORCE) * (tick - 1) / (loading - 1), 1)
+        press.step(pose, force, period)
+        patch, state = press.pads.patches[0], press.state
+        if press.depth > deepest:
+            # Depth grows at least as the root of the force. A drawn share keeps the depths spread out.
+            linear = float(patch["normal_force"] * patch["softness"])
+            return min(linear * (rng.uniform(0.65, 0.95) * deepest / press.depth) ** 2, plan.force)
+        if not patch["area"] > 0 or housing.off_centre(patch["centre"]) > _IN_VIEW:
+            return None
+        if housing.collides(state.surface, state.sensor_from_object):
+            return None
+        states.append(state)
+    return states
