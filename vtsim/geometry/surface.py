@@ -1,7 +1,7 @@
 """Triangles and materials, packed for the rasteriser."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -86,6 +86,12 @@ class Surface(Shared):
     @property
     def corners(self) -> np.ndarray:
         return self.triangles[:, :NORMAL].reshape(-1, 3, 3)
+
+    def faceted(self) -> "Surface":
+        """A copy whose triangles are all flat."""
+        triangles = self.triangles.copy()
+        triangles[:, NORMAL:UV] = _rows(Patch(self.corners), 0)[:, NORMAL:UV]
+        return replace(self, triangles=triangles)
 
 
 def _rows(patch: Patch, material: int) -> np.ndarray:

@@ -19,6 +19,7 @@ from vtsim.soft.colliders import Collider, Convex, Freedoms
 from vtsim.soft.equations import Problem
 from vtsim.tactile import Contact, GelPads, TactileSensor
 from vtsim.tactile.contact import read_contacts
+from vtsim.tactile.housing import gel_height
 from vtsim.tactile.layer import LayerState, Softness
 
 _OFF_CENTRE = 0.005  # m, at most
@@ -27,6 +28,8 @@ _DURATION = 0.5  # s
 _UP = np.eye(1, 6, 2)  # the twist by which the sensor falls short
 _TOLERANCE = 2e-3
 _GROSS = 0.9  # of the normal force, that must lie on slipping cells before a rigid object counts as sliding
+_DEEPEST_DENT = 0.6  # of the gel's height, to which its layer agrees with finite elements
+_DEEPEST_PRESS = 0.006  # m into a soft object
 _HELD = 0.15  # of a soft object's depth: its far side, which is held still
 _TIES = 30  # times the stiffness of the elements that they hold
 _STROKE = 0.003  # m that the sensor may advance into a soft object in one step
@@ -61,6 +64,7 @@ class RigidPress:
         self.pads.patches["friction"], self.pads.poses = friction, np.linalg.inv(object_from_sensor)[None]
         self.object_from_sensor = object_from_sensor
         self.depth = 0.0  # m past first touch
+        self.deepest = _DEEPEST_DENT * gel_height(sensor.gel)  # m of that, up to which the model holds
         self.slip = False  # whether the object slid or spun over the whole contact, in the last step
 
     def step(self, object_from_sensor: np.ndarray, force: float, duration: float) -> None:
@@ -106,6 +110,7 @@ class SoftPress(RigidPress):
         sensor_from_object = np.linalg.inv(object_from_sensor)[None]
         self.pads = GelPads(sensor, self._felt(sensor_from_object), softness=softness(self.body))
         self.pads.poses = sensor_from_object
+        self.deepest = min(_DEEPEST * min(soft.solid.size), _DEEPEST_PRESS)
         self._warm: solver.WarmStart | None = None
 
     def _felt(self, sensor_from_object: np.ndarray) -> Surface:

@@ -20,6 +20,11 @@ _PIXELS = 64  # along the long side
 _TOUCHING = 2e-5  # m from the nearest point, within which others count as touching too
 
 
+def gel_height(gel: Gel) -> float:
+    """Metres from a gel's apex back to its base, or to where a very thick one is taken to be held."""
+    return min(gel.thickness, _TALLEST)
+
+
 class FirstTouch(NamedTuple):
     """In the sensor's frame."""
 
@@ -33,9 +38,8 @@ class Housing:
 
     def __init__(self, gel: Gel, size: tuple[float, float]) -> None:
         self._gel, self._half = gel, np.array(size[::-1]) / 2
-        self.gel_height = min(gel.thickness, _TALLEST)  # m
         self.size = size[0] + 2 * RIM, size[1] + 2 * RIM
-        face = _FACE * self.gel_height
+        face = _FACE * gel_height(gel)
         self._shape = grid_shape(self.size, _PIXELS)
         self._front = orthographic(self.size, self._shape)
         self._places = np.stack(cell_centres(self.size, self._shape), axis=-1)

@@ -18,7 +18,7 @@ from vtsim.tactile.layer import GelLayer, Softness
 from vtsim.tactile.motion import SurfaceMotion
 from vtsim.tactile.patch import AT
 from vtsim.tactile.pressure import DEEPEST
-from vtsim.tactile.relief import bridged_grooves, carve, has_relief
+from vtsim.tactile.relief import bridged_gaps, carve, has_relief
 from vtsim.tactile.window import SAMPLES, window_views
 
 if TYPE_CHECKING:
@@ -127,10 +127,8 @@ class GelPads:
         if self._windows != windows.tobytes():
             self._windows, self._views = windows.tobytes(), window_views(self._whole, windows)
         views = (self._views @ self.poses).reshape(-1, 1, 4, 4)
-        gaps, hits = rasterise(self.surface, views, self.layer.gap_shape, -REACH, REACH, deep, curved=True)
-        if deep:
-            gaps += bridged_grooves(self.surface, views, hits, gaps < EMPTY, SAMPLES)
-        return gaps
+        raster = rasterise(self.surface, views, self.layer.gap_shape, -REACH, REACH, deep, curved=True)
+        return bridged_gaps(self.surface, views, raster, SAMPLES) if deep else raster.depth
 
     def marker_shifts(self) -> np.ndarray:
         """(count, markers, 2), m."""

@@ -6,7 +6,7 @@ import numpy as np
 from vtsim.compute import Floats, Ref, kernel, outer_loop, ti
 from vtsim.geometry.surface import MATERIAL, RELIEF, RELIEF_DEPTH, RELIEF_TEXELS, UV, Surface
 from vtsim.render.patterns import relief_tiles
-from vtsim.render.raster import interpolate
+from vtsim.render.raster import EMPTY, Raster, interpolate
 
 
 @ti.func
@@ -44,7 +44,7 @@ def _carve(  # type: ignore[no-untyped-def]
         along = ti.Vector([directions[view, k] for k in ti.static(range(3))])
         last, tile, depth, texels = -1, -1, 0.0, ti.Vector([0.0, 0.0])
         for j in range(overlap.shape[2]):
-            if overlap[view, i, j] > 0:
+            if overlap[view, i, j] > -0.5 * EMPTY:
                 index = int(hits[view, i, j, 0])
                 if index != last:
                     last, material = index, int(triangles[index, MATERIAL])
@@ -62,7 +62,7 @@ def has_relief(surface: Surface) -> bool:
 
 
 def carve(surface: Surface, views: np.ndarray, hits: np.ndarray, overlap: np.ndarray) -> None:
-    """Take the grooves' depth (m) from `overlap` wherever it is positive. `hits` are those of `views`.
+    """Take the grooves' depth (m) from `overlap` wherever the surface was drawn. `hits` are those of `views`.
 
     A tile reads the right way round from whichever side it is seen, however the mesh is wound.
     """
@@ -71,13 +71,10 @@ def carve(surface: Surface, views: np.ndarray, hits: np.ndarray, overlap: np.nda
     _carve(surface.triangles, surface.materials, tiles, directions, hits, overlap, surface.own_uv)
 
 
-def bridged_grooves(
-    surface: Surface, views: np.ndarray, hits: np.ndarray, drawn: np.ndarray, span: int
-) -> np.ndarray:
-    """The grooves' depth (m) at the `drawn` pixels, for a gel that bridges those under `span` pixels wide."""
-    lift = np.float32(0.01)  # m, so that `carve` takes every drawn pixel
-    heights = drawn * lift
-    carve(surface, views, hits, heights)
+def bridged_gaps(surface: Surface, views: np.ndarray, raster: Raster, span: int) -> np.ndarray:
+    """The raster's depth (m) with its grooves, for a gel that bridges those under `span` pixels wide."""
+    heights = np.where(raster.depth < EMPTY, np.float32(0), np.float32(-EMPTY))
+    carve(surface, views, raster.hits, heights)
     square = np.ones((span, span), np.uint8)
     crests = np.array([cv2.morphologyEx(height, cv2.MORPH_CLOSE, square) for height in heights])
-    return np.asarray((lift - crests) * drawn)
+    return np.minimum(raster.depth - crests, np.float32(EMPTY))

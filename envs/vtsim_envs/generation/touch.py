@@ -55,7 +55,7 @@ class TouchEpisodes(Recipe):
     def record(self, index: int) -> Recording:
         config, rng = self.config, np.random.default_rng([self.seed, 0, index])
         name, sensor = self.objects.name_for(index, self.seed), self._sensor(index, rng)
-        specimen = self.objects.specimen(name, rng)
+        specimen = self.objects.specimen(name, rng, config.smooth)
         if config.friction is not None:
             specimen = specimen._replace(friction=rng.uniform(*config.friction))
         drawn_force, (plan, states) = self._play(name, specimen, sensor, index, rng)

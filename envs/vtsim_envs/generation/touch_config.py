@@ -39,6 +39,7 @@ class TouchConfig:
     twist: tuple[float, float] = (0.35, 1.0)  # rad
     roll: tuple[float, float] = (0.15, 0.45)  # rad
     friction: tuple[float, float] | None = None  # by default the object's own
+    smooth: bool = True  # whether the gel feels a mesh's curved parts as smooth, or feels every facet
     markers: bool | None = None  # in the images; by default if the profile has them
     noise: bool = True
     normals: bool = False

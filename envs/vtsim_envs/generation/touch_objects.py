@@ -48,21 +48,22 @@ class TouchObjects:
         tools = split_families({name: indenters.family_of(name) for name in self.indenters}, seed)
         return {split: sorted(names + tools[split]) for split, names in self.objects.splits(seed).items()}
 
-    def specimen(self, name: str, rng: np.random.Generator) -> Specimen:
+    def specimen(self, name: str, rng: np.random.Generator, smooth: bool = True) -> Specimen:
         spread = log_uniform(rng, *_FRICTION_SPREAD)
         if name in self.indenters:
             tip = TipSites(indenters.working_radius(name))
             return Specimen(indenters.indenter_surface(name), tip, spread * indenters.FRICTION)
         model = self.objects.model(name, rng)
         exact = model.soft is not None or "friction" in model.stated
-        surface, sites = _prepared(model.touch, self.reliefs.get(name), self.objects.path(name))
+        surface, sites = _prepared(model.touch, self.reliefs.get(name), self.objects.path(name), smooth)
         return Specimen(surface, sites, model.friction * (1 if exact else spread), model.soft)
 
 
 @lru_cache(maxsize=4)
-def _prepared(surface: Surface, relief: ReliefFile | None, path: Path | None) -> tuple[Surface, SurfaceSites]:
+def _prepared(surface: Surface, relief: ReliefFile | None, path: Path | None, smooth: bool) -> tuple[Surface, SurfaceSites]:
     if relief is not None and path is not None:
         surface = relief.on(surface, path)
+    surface = surface if smooth else surface.faceted()
     return surface, SurfaceSites(surface)
 
 

@@ -15,8 +15,7 @@ from vtsim_envs.generation.touch_plan import TouchPlan
 LEAST_TICKS = 8
 _FIRST_FORCE = 0.2  # of the greatest, in the first tick of contact
 _PRESS_LOADING, _LOADING = 0.75, 0.25  # of the time in which the force rises: in a press, and before a motion
-# Of the gel's height. The layer is checked to 0.6 of its thickness, and shear strains it further.
-_PRESS_DEPTH, _DEPTH = 0.6, 0.4
+_MOVING_DEPTH = 2 / 3  # of a press's greatest depth, since shear strains the gel further
 _IN_VIEW = 0.8  # the `off_centre` that the centre of pressure may reach
 _ATTEMPTS = 6
 
@@ -64,7 +63,7 @@ def _attempt(
 ) -> list[GelState] | float | None:
     """The states; or a lower force (N) to try; or None."""
     loading, dome = loading_ticks(plan.motion, ticks), press.pads.sensor.gel.dome_radius
-    deepest = housing.gel_height * (_PRESS_DEPTH if plan.motion == "press" else _DEPTH)
+    deepest = press.deepest * (1 if plan.motion == "press" else _MOVING_DEPTH)
     states = [press.state]
     for tick in range(1, ticks + 1):
         pose = press.object_from_sensor
@@ -80,6 +79,6 @@ def _attempt(
         if not patch["area"] > 0 or housing.off_centre(patch["centre"]) > _IN_VIEW:
             return None
         if housing.collides(state.surface, state.sensor_from_object):
-            return None
+            return 0.7 * force if press.depth > deepest / 4 else None
         states.append(state)
     return states
