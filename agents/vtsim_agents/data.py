@@ -9,18 +9,22 @@ import torch
 from vtsim.data import open_dataset
 from vtsim.errors import InputError, check_choice, check_count
 
+_KEYS = ("tactile", "vision", "slip", "stable")
+_TOUCH_KEYS = ("tactile", "gel_depth", "contact_mask", "force")
+
 
 class WindowDataset(torch.utils.data.Dataset[dict[str, torch.Tensor]]):
     """Every `stride`th run of `window` frames. An item reads only its own frames, and leaves no file open.
 
-    It has each of `keys`, which are arrays or numeric attributes, and `episode` and `start`.
+    It has each of `keys`, which are arrays or numeric attributes, and `episode` and `start`. By default
+    they are the images and the slip labels; of a touch dataset, the images, depths, masks and forces.
     """
 
     def __init__(
         self,
         folder: str | Path,
         window: int = 8,
-        keys: Sequence[str] = ("tactile", "vision", "slip", "stable"),
+        keys: Sequence[str] | None = None,
         split: str | None = None,
         stride: int = 1,
     ) -> None:
@@ -30,6 +34,8 @@ class WindowDataset(torch.utils.data.Dataset[dict[str, torch.Tensor]]):
         if not len(self.dataset):
             raise InputError(f"{folder} holds no episode")
         first = self.dataset[0]
+        if keys is None:
+            keys = _TOUCH_KEYS if self.dataset.manifest.kind == "touch" else _KEYS
         frames = len(first["time"] if "time" in first else first["vision"])
         spare = {name: frames - len(first[name]) for name in keys if name in first.units}  # 1 for an action
         for name in keys:

@@ -7,7 +7,7 @@ from typing import Any
 from vtsim.data.layout import UNLABELLED, check_shard, read_manifest, shard_path
 from vtsim.data.reader import Episode
 
-_COUNTED = ("stable", "object", "split", "slip_kind", "outcome")
+_COUNTED = ("stable", "object", "split", "slip_kind", "outcome", "motion")
 
 
 def summarise(folder: Path) -> dict[str, Any]:
@@ -27,7 +27,9 @@ def summarise(folder: Path) -> dict[str, Any]:
             counter.update(label[name] for label in labels if name in label)
         if not shapes:
             first = Episode(shard_path(folder, shard), manifest.episodes_of(shard)[0])
-            shapes = {name: f"{first[name].shape} {unit}" for name, unit in first.units.items()}
+            frames = {name: f", frame {frame}" for name, frame in first.coordinate_frames.items()}
+            for name, unit in first.units.items():
+                shapes[name] = f"{first[name].shape} {unit}{frames.get(name, '')}"
     unlabelled = counts["stable"].pop(UNLABELLED, 0)
     return {
         "kind": manifest.kind,
@@ -40,6 +42,7 @@ def summarise(folder: Path) -> dict[str, Any]:
         "objects": len(counts["object"]),
         "splits": dict(counts["split"]),
         "slip_kinds": dict(counts["slip_kind"]),
+        **({"motions": dict(counts["motion"])} if counts["motion"] else {}),
         "bytes": size,
         "arrays": shapes,
         "problems": problems,

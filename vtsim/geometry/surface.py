@@ -80,8 +80,8 @@ class Surface(Shared):
             materials[-1][part.materials[:, TEXTURE] >= 0, TEXTURE] += seen[2]
             materials[-1][:, OWNER] = number
             seen += (len(part.triangles), len(part.materials), len(part.textures))
-        textures = [part.textures for part in parts]
-        return cls(*(np.concatenate(arrays) for arrays in (triangles, clusters, materials, textures)))
+        textures = np.concatenate([part.textures for part in parts])
+        return cls(np.concatenate(triangles), np.concatenate(clusters), np.concatenate(materials), textures)
 
     @property
     def corners(self) -> np.ndarray:

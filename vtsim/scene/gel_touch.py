@@ -21,6 +21,7 @@ from vtsim.tactile import Contact, GelPads, TactileSensor
 from vtsim.tactile.contact import read_contacts
 from vtsim.tactile.housing import gel_height
 from vtsim.tactile.layer import LayerState, Softness
+from vtsim.tactile.patch import AT
 
 _OFF_CENTRE = 0.005  # m, at most
 _DEEPEST, _STEPS = 0.25, 5  # of the object's height, at which the press stops short of its force
@@ -43,6 +44,10 @@ class GelState(NamedTuple):
     layer: LayerState
     sensor_from_object: np.ndarray
     slip: bool
+
+    @property
+    def stick_fraction(self) -> float:
+        return float(self.layer[1][0, AT["stick_fraction"]])
 
 
 def state_contacts(sensor: TactileSensor, states: list[GelState]) -> list[Contact]:

@@ -1,6 +1,7 @@
 """Labelled presses, slides, twists and rolls. Episode i depends on the config, the seed and i alone."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,7 +16,6 @@ from vtsim.errors import InputError
 from vtsim.render.noise import add_noise
 from vtsim.scene.gel_touch import GelState, RigidPress, SoftPress, state_contacts
 from vtsim.tactile import Contact, Profile, TactileSensor
-from vtsim.tactile.patch import AT
 from vtsim_envs.generation.shards import Recipe
 from vtsim_envs.generation.streams import exposure_ticks, ticks_per_row
 from vtsim_envs.generation.touch_config import TouchConfig
@@ -121,45 +121,51 @@ class TouchEpisodes(Recipe):
         self, sensor: TactileSensor, states: list[GelState], index: int
     ) -> tuple[dict[str, tuple[np.ndarray, str]], float]:
         """The episode's arrays, and the area (m^2) of a cell of `pressure`."""
-        config, ticks = self.config, self._ticks_per_row
+        config, ticks, rows = self.config, self._ticks_per_row, self.config.frames
         timing = np.random.default_rng([self.seed, 8, index])
-        exposed = exposure_ticks(config.touch, config.frames, config.rate, ticks, timing)
-        shown, reel = np.maximum(exposed, 0), Reel(config.frames)  # nothing moves before the first row
-        images = np.empty((config.frames, *sensor.image_size, 3), np.uint8)
-        needed = sorted({*range(0, len(states), ticks), *shown.tolist()})
+        exposed = exposure_ticks(config.touch, rows, config.rate, ticks, timing)
+        shown = np.maximum(exposed, 0)  # nothing moves before the first row
+        needed, truth, touch = sorted({*range(0, len(states), ticks), *shown}), Reel(rows), Reel(rows)
         for tick, contact in zip(needed, _contacts(sensor, [states[tick] for tick in needed]), strict=True):
-            images[shown == tick] = contact.image
             if tick % ticks == 0:
-                reel.add(self._labels(contact, states[tick]))
-        for row in range(config.frames if config.noise else 0):
-            if row and exposed[row] == exposed[row - 1]:
-                images[row] = images[row - 1]
-            else:
-                add_noise(images[row : row + 1], sensor.profile.noise, sensor.rng)
-        arrays = reel.arrays | {
-            "tactile": (images, RGB),
-            "tactile_time": (exposed / (ticks * config.rate), "s"),
-            "time": (np.arange(config.frames) / config.rate, "s"),
-            "marker_positions": (sensor.marker_positions, "m"),
-        }
+                truth.add(_mechanics(contact, states[tick]))
+            for exposure, count in Counter(exposed[shown == tick].tolist()).items():
+                frame = self._frame(sensor, contact) | {
+                    "tactile_time": (exposure / (ticks * config.rate), "s")
+                }
+                for _ in range(count):
+                    touch.add(frame)
+        arrays = truth.arrays | touch.arrays
+        arrays["time"] = np.arange(rows) / config.rate, "s"
+        arrays["marker_positions"] = sensor.marker_positions, "m"
         return arrays, contact.cell_area
 
-    def _labels(self, contact: Contact, state: GelState) -> dict[str, tuple[Any, str]]:
-        labels = {
+    def _frame(self, sensor: TactileSensor, contact: Contact) -> dict[str, tuple[Any, str]]:
+        """An image, and the labels of its pixels and markers."""
+        image = contact.image.copy()
+        if self.config.noise:
+            add_noise(image[None], sensor.profile.noise, sensor.rng)
+        frame = {
+            "tactile": (image, RGB),
             "gel_depth": (_rounded(contact.depth, _DEPTH_STEP), "m"),
             "contact_mask": (contact.mask, "bool"),
-            "force": (contact.force, "N"),
-            "torque": (contact.torque, "N m"),
-            "pressure": (contact.pressure, "Pa"),
-            "shear": (contact.shear, "Pa"),
             "markers": (contact.markers, "m"),
-            "sensor_pose": (contact.pose, "m"),
-            "slip": (state.slip, "bool"),
-            "stick_fraction": (state.layer[1][0, AT["stick_fraction"]], "1"),
         }
-        if self.config.normals:
-            labels["normals"] = _rounded(contact.normals, _NORMAL_STEP), "1"
-        return labels
+        return frame | (
+            {"normals": (_rounded(contact.normals, _NORMAL_STEP), "1")} if self.config.normals else {}
+        )
+
+
+def _mechanics(contact: Contact, state: GelState) -> dict[str, tuple[Any, str]]:
+    return {
+        "force": (contact.force, "N"),
+        "torque": (contact.torque, "N m"),
+        "pressure": (contact.pressure, "Pa"),
+        "shear": (contact.shear, "Pa"),
+        "sensor_pose": (contact.pose, "4x4, m"),
+        "slip": (state.slip, "bool"),
+        "stick_fraction": (state.stick_fraction, "1"),
+    }
 
 
 def _contacts(sensor: TactileSensor, states: list[GelState]) -> Iterator[Contact]:

@@ -60,7 +60,9 @@ class TouchObjects:
 
 
 @lru_cache(maxsize=4)
-def _prepared(surface: Surface, relief: ReliefFile | None, path: Path | None, smooth: bool) -> tuple[Surface, SurfaceSites]:
+def _prepared(
+    surface: Surface, relief: ReliefFile | None, path: Path | None, smooth: bool
+) -> tuple[Surface, SurfaceSites]:
     if relief is not None and path is not None:
         surface = relief.on(surface, path)
     surface = surface if smooth else surface.faceted()

@@ -11,7 +11,6 @@ from vtsim.render.raster import EMPTY, rasterise
 
 _PIXELS = 16  # along each side of the six views from a point
 _OPEN = 0.01  # of the directions from a point that must lead away, or it is shut in
-_BACKS = 0.5  # of those directions, from which the backs of faces show that it is inside a mesh with holes
 
 
 class Site(NamedTuple):
@@ -55,11 +54,9 @@ class SurfaceSites:
         views = np.stack([(x + z) * _PIXELS / 2, (y + z) * _PIXELS / 2, z, z], axis=1)[:, None]
         depth, hits = rasterise(self._surface, views, (_PIXELS, _PIXELS), 1e-4, EMPTY, hits=True)
         seen = hits[depth < EMPTY, 0].astype(int)
-        backs = (
-            self._winding * np.einsum("ij,ij->i", self._surface.corners[seen, 0] - point, self._faces[seen])
-            > 0
-        )
-        return bool(len(seen) <= (1 - _OPEN) * depth.size and backs.sum() <= _BACKS * depth.size)
+        facing = np.einsum("ij,ij->i", self._surface.corners[seen, 0] - point, self._faces[seen])
+        # From inside a mesh with holes, the backs of faces fill more of the view than the holes do.
+        return bool(depth.size - len(seen) > max(_OPEN * depth.size, (self._winding * facing > 0).sum()))
 
 
 class TipSites:

@@ -8,7 +8,7 @@ from vtsim.data.folders import new_folder
 from vtsim.data.reader import open_dataset
 from vtsim.errors import InputError, check_choice
 
-_TRAJECTORIES = ("slip", "grip", "explore")
+_TRAJECTORIES = ("slip", "touch", "grip", "explore")
 KINDS = {"slip2018": ("slip",), "yolo": ("detect",), "minari": _TRAJECTORIES, "lerobot": _TRAJECTORIES}
 
 

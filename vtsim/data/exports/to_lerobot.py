@@ -17,8 +17,14 @@ from vtsim.frames import encode_image
 _DATA = "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
 _FILES_A_CHUNK, _FILE_MB = 1000, 100
 _IMAGE = pa.struct([("bytes", pa.binary()), ("path", pa.string())])
-_TASKS = {"slip": "Lift the object", "grip": "Carry the object gently", "explore": "Probe the object"}
-_STATE = ("proprio", "width", "hand_position", "position", "wrench")
+_TASKS = {
+    "slip": "Lift the object",
+    "touch": "Touch the object",
+    "grip": "Carry the object gently",
+    "explore": "Probe the object",
+}
+_STATE = ("proprio", "width", "hand_position", "position", "wrench", "sensor_pose", "force", "torque")
+_EXPOSURES = ("tactile_time", "vision_time")  # s on the clock of `timestamp`
 Columns = dict[str, np.ndarray]
 
 
@@ -39,6 +45,7 @@ def _columns(one: Trajectory, episode: int, first_row: int, rate: int) -> Column
         else:
             columns[f"observation.images.{name}"] = array[:-1]
     columns |= {"observation.state": np.hstack(state)} if state else {}
+    columns |= {name: one.others[name][:-1].astype(np.float32) for name in _EXPOSURES if name in one.others}
     columns |= {
         "action": one.actions,
         "next.reward": one.rewards.astype(np.float32),

@@ -22,7 +22,8 @@ def _space(array: np.ndarray) -> spaces.Box:
 def write(dataset: Dataset, folder: Path) -> dict[str, Any]:
     first, attributes = next(rest := trajectories(dataset)), []
     observed = spaces.Dict({name: _space(array) for name, array in first.observations.items()})
-    acted = spaces.Box(-1, 1, first.actions.shape[1:])
+    bound = np.pi if dataset.manifest.kind == "touch" else 1  # a touch's action holds a rotation vector
+    acted = spaces.Box(-bound, bound, first.actions.shape[1:])
     storage = MinariStorage.new(folder / "data", observed, acted, jpeg_encoding=False)
 
     def buffer(one: Trajectory) -> EpisodeBuffer:
@@ -43,6 +44,7 @@ def write(dataset: Dataset, folder: Path) -> dict[str, Any]:
             "dataset_id": f"vtsim/{dataset.manifest.kind}-v0",
             "minari_version": minari.__version__,
             "units": dataset[0].units,
+            "coordinate_frames": dataset[0].coordinate_frames,
         }
     )
     return {"episodes": len(attributes)}

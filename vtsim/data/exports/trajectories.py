@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 from tqdm import tqdm
 
 from vtsim.data.layout import OBSERVED
@@ -11,6 +12,7 @@ from vtsim.data.reader import Dataset, Episode
 from vtsim.errors import InputError
 
 _SENSED = ("tactile", "vision", "markers", "width", "hand_position", "position", "wrench")
+_SENSED_IN_TOUCH = ("tactile", "markers", "sensor_pose", "force", "torque")
 
 
 class Trajectory(NamedTuple):
@@ -41,6 +43,11 @@ def _trajectory(episode: Episode, kind: str) -> Trajectory:
     if kind == "grip":
         names = [name for name in arrays if name.startswith(OBSERVED) or name in ("tactile", "vision")]
         actions, rewards = arrays.pop("action"), arrays.pop("reward")
+    elif kind == "touch":  # the action is the sensor's next shift (m) and turn (rad), in its own frame
+        names, poses = list(_SENSED_IN_TOUCH), arrays["sensor_pose"].astype(float)
+        steps = np.linalg.inv(poses[:-1]) @ poses[1:]
+        actions = np.hstack([steps[:, :3, 3], Rotation.from_matrix(steps[:, :3, :3]).as_rotvec()])
+        rewards = 0.0 - arrays["slip"][1:]
     else:  # scripted, so the action is the hand's next step, and a frame of slip costs 1
         names, zeros = [name for name in _SENSED if name in arrays], np.zeros((len(arrays["time"]), 3))
         actions = np.diff(arrays.get("position", arrays.get("hand_position", zeros)), axis=0)

@@ -20,12 +20,14 @@ _PLOTS = {  # each array's title and scale
     "shear_force": ("shear force, N", 1),
     "commanded_force": ("commanded force, N", 1),
     "least_force": ("least force that holds, N", 1),
+    "force": ("force along x, y and z, N", 1),
     "slip_distance": ("slip, mm", 1e3),
     "stick_fraction": ("stuck share", 1),
     "width": ("width, mm", 1e3),
     "wrench": ("force along x, y and z, N", 1),
     "position": ("position, mm", 1e3),
 }
+_TOUCH_PLOTS = {"torque": ("torque, N mm", 1e3)}
 Row = dict[str, Any]
 
 
@@ -70,6 +72,12 @@ def _film(frames: np.ndarray, suffix: str = ".jpg") -> Row:
     return {"size": size, "source": f"data:image/{'png' if suffix == '.png' else 'jpeg'};base64,{data}"}
 
 
+def _heat(fields: np.ndarray) -> np.ndarray:
+    """(T, H, W) as colours, from dark at zero to light at the greatest value."""
+    levels = (fields.clip(0) * (255 / (float(fields.max()) or 1))).astype(np.uint8)
+    return np.array([cv2.applyColorMap(level, cv2.COLORMAP_VIRIDIS)[..., ::-1] for level in levels])
+
+
 def _rounded(values: np.ndarray, digits: int = 3) -> Any:
     return np.asarray(values, float).round(digits).tolist()
 
@@ -92,16 +100,22 @@ def preview(episode: Episode, manifest: Manifest) -> Row:
         row["films"]["stuck (blue) and slipped (orange)"] = _film(
             colours[some("contact_zones")[:, 0]], ".png"
         )
+    if manifest.kind == "touch":
+        depth, pressure = some("gel_depth"), some("pressure")
+        row["films"][f"depth, to {1e3 * depth.max():.2f} mm"] = _film(_heat(depth))
+        row["films"]["contact"] = _film(_heat(some("contact_mask")))
+        row["films"][f"pressure, to {1e-3 * pressure.max():.0f} kPa"] = _film(_heat(pressure))
     if "markers" in episode and "marker_positions" in episode:
+        shifts = some("markers")
         row["markers"] = {"rest": _rounded(1e3 * episode["marker_positions"], 2)}
-        row["markers"]["shifts"] = _rounded(1e3 * some("markers")[:, 0], 2)
+        row["markers"]["shifts"] = _rounded(1e3 * (shifts[:, 0] if shifts.ndim == 4 else shifts), 2)
     if "boxes" in episode:
         shares = episode["boxes"] / np.tile(images.shape[2:0:-1], 2)
         names = tuple(manifest.inputs["classes"][label] for label in episode["labels"])
         row["boxes"] = list(zip(names, _rounded(shares), strict=True))
     if "slip" in episode:
         row["slip"] = episode["slip"][points].astype(int).tolist()
-    for name, (title, scale) in _PLOTS.items():
+    for name, (title, scale) in (_PLOTS | (_TOUCH_PLOTS if manifest.kind == "touch" else {})).items():
         if name in episode:
             values = episode[name][points]
             values = np.linalg.norm(values, axis=2) if values.ndim == 3 else values.reshape(len(points), -1)
