@@ -106,7 +106,7 @@ class SlipLift(GripperTask):
             return Outcome(reward - 1, True, {"is_success": False, "crushed": True})
         if not (self.finished() or self._meter.distance > DROPPED):
             return Outcome(reward)
-        success = self._meter.stable and self._meter.distance <= DROPPED
+        success = self._meter.in_place and self._meter.distance <= DROPPED
         return Outcome(reward + success, True, {"is_success": success})
 
     def info(self, world: World) -> Info:

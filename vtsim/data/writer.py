@@ -33,14 +33,14 @@ class Reel:
         self._most, self.frames = most_frames, 0
         self._arrays: dict[str, tuple[np.ndarray, str]] = {}
 
-    def add(self, frame: Mapping[str, tuple[Any, str]]) -> None:
+    def add(self, frame: Mapping[str, tuple[Any, str]], rows: int = 1) -> None:
         for name, (value, unit) in frame.items():
             if name not in self._arrays:
                 kind = np.asarray(value).dtype
                 kind = np.dtype(np.float32) if kind.kind == "f" and unit.split(",")[0] != "s" else kind
                 self._arrays[name] = np.empty((self._most, *np.shape(value)), kind), unit
-            self._arrays[name][0][self.frames] = value
-        self.frames += 1
+            self._arrays[name][0][self.frames : self.frames + rows] = value
+        self.frames += rows
 
     @property
     def arrays(self) -> dict[str, tuple[np.ndarray, str]]:

@@ -71,6 +71,10 @@ class Rollouts(Recipe):
             meter.update(world.grasp)
             frame = grasp_truth(world, meter) | {"slip_distance": (info["slip_distance"], "m")}
             frame |= {"least_force": (info["least_force"], "N"), "mass": (info["mass"], "kg")}
+            frame |= {
+                "markers": (world.touch.marker_shifts(), "m"),
+                "camera_pose": (world.camera.pose, "4x4, m"),
+            }
             if self.config.images:
                 # Without noise, whose draws would change what the policy observes.
                 frame["tactile"] = world.touch.frame()[0], RGB

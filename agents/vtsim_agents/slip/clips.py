@@ -34,7 +34,6 @@ class Clip:
     )
     slip: np.ndarray | None = None  # (T,)
     slip_kind: str = ""
-    grip_force: float = float("nan")  # N
 
     def labels(self, window: int, target: str = "slip") -> np.ndarray:
         """By first frame: 1 for slip and 0 for none. A simulated window is judged as a whole grasp is."""
@@ -106,7 +105,6 @@ def _stored(episode: Episode) -> Clip:
         motion,
         episode["slip"],
         episode.get("slip_kind", ""),
-        episode.get("grip_force_n", float("nan")),
     )
 
 

@@ -1,21 +1,26 @@
 """Shortcuts: what can be scored without watching the grasp."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
+from scipy.stats import binomtest
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import KFold, cross_val_predict
 from torch import nn
 
+from vtsim.data import Episode, open_dataset
 from vtsim_agents.slip import SlipModel, SlipSettings
 from vtsim_agents.slip.clips import Clip
-from vtsim_agents.slip.evaluate import score
 from vtsim_agents.slip.model import Windows
+from vtsim_benchmarks.runs import Row
 
-LIMIT = 0.7  # accuracy above which a shortcut makes the data unfit
-_BAND = 1.5  # the ratio of the forces at a band's ends
+LIMIT = 0.55  # accuracy above which a shortcut makes the data unfit
+_ATTRIBUTES = {"grip force": "grip_force_n", "mass": "mass_kg", "offset": "offset_m", "friction": "friction"}
+_EXEMPT = ("friction alone", "shuffled labels")
 FIRST_FRAME = SlipSettings("first-frame", window=3)
 
 
@@ -52,27 +57,39 @@ def first_frames(clips: Sequence[Clip]) -> list[Clip]:
     return [frozen(clip) for clip in clips]
 
 
-def force_matched(clips: Sequence[Clip]) -> list[Clip]:
-    """The test grasps that remain once every band of grip force has as many that hold as that slip.
-
-    A firmer grip holds more often, which a model could read from the size of the contact alone.
-    """
-    bands: dict[int, tuple[list[Clip], list[Clip]]] = {}
-    for clip in clips:
-        if clip.split == "test":
-            bands.setdefault(math.floor(math.log(clip.grip_force, _BAND)), ([], []))[clip.stable].append(clip)
-    matched = {clip for band in bands.values() for pair in zip(*band, strict=False) for clip in pair}
-    return [clip for clip in clips if clip.split != "test" or clip in matched or not matched]
+def single_clues(folder: str | Path) -> dict[str, Row]:
+    """How well a random forest names a slip dataset's labels from each clue alone, by cross-validation."""
+    dataset = open_dataset(folder)
+    labels = list(dataset.labels())
+    stable = np.array([label["stable"] for label in labels])
+    objects = np.unique([label["object"] for label in labels], return_inverse=True)[1]
+    clues = {name: np.array([[label[key]] for label in labels]) for name, key in _ATTRIBUTES.items()}
+    clues |= {"object": objects[:, None], "first frame": np.array([_thumbnails(one) for one in dataset])}
+    return {f"{name} alone": _cross_validated(values, stable) for name, values in clues.items()}
 
 
-def grip_force_alone(clips: Sequence[Clip]) -> dict[str, Any]:
-    """The threshold that is best on the training grasps."""
-    training, test = (
-        [clip for clip in first_frames(clips) if clip.split == split] for split in ("train", "test")
+def _thumbnails(episode: Episode) -> np.ndarray:
+    images = episode.read_many(("vision", "tactile"), slice(1))
+    first = images["vision"][0], images["tactile"][0, 0]
+    return np.ravel([cv2.resize(image, (16, 12), interpolation=cv2.INTER_AREA) for image in first])
+
+
+def _cross_validated(values: np.ndarray, stable: np.ndarray) -> Row:
+    forest = RandomForestClassifier(min(len(stable), 200), min_samples_leaf=0.02, random_state=0)
+    guesses = cross_val_predict(forest, values, stable, cv=KFold(5, shuffle=True, random_state=0))
+    test = binomtest(int((guesses == stable).sum()), len(stable))
+    return {
+        "accuracy": round(test.statistic, 4),
+        "accuracy_interval": np.round(test.proportion_ci(), 4).tolist(),
+        "majority_class": round(float(max(stable.mean(), 1 - stable.mean())), 4),
+    }
+
+
+def found(rows: dict[str, Row]) -> bool:
+    """Whether a clue that should say nothing is surely over the limit. Friction is what decides a grasp."""
+    return any(
+        row["accuracy_interval"][0] > LIMIT for name, row in rows.items() if name not in _EXEMPT
     )
-    forces, slipped = np.array([(clip.grip_force, not clip.stable) for clip in training]).T
-    threshold = forces[((forces < forces[:, None]) == slipped).sum(axis=1).argmax()]
-    return score(test, [np.array([clip.grip_force < threshold]) for clip in test], FIRST_FRAME.window)
 
 
 def shuffled(clips: Sequence[Clip]) -> list[Clip]:

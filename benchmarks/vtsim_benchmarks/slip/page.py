@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from vtsim_benchmarks.report import PUBLISHED, Page, percent, png
 from vtsim_benchmarks.runs import Row
+from vtsim_benchmarks.slip import audit
 
 # From the Vahagn paper, on the real Slip dataset.
 _PAPER = {
@@ -45,7 +46,7 @@ def write_page(results: Row, attention: Path, path: Path) -> None:
     page, models, grasps = Page("vtsim slip benchmark"), results["models"], results["grasps"]
     page.text(
         f"Preset {results['preset']}: {grasps['train']} training, {grasps['val']} validation and "
-        f"{grasps['test']} test grasps, split by object. The test grasps are matched for grip force. "
+        f"{grasps['test']} test grasps, split by family of object. "
         "Figures are percentages of the windows that start "
         "with the lift or later, with 95% "
         "intervals over objects. Slip is the positive class. † marks a run that had not converged."
@@ -140,5 +141,8 @@ def write_page(results: Row, attention: Path, path: Path) -> None:
         ["predictor", "accuracy", "share of the larger class"],
         [[name, percent(row), row.get("majority_class")] for name, row in results["shortcuts"].items()],
     )
-    page.text("A shortcut passes 70%." if results["shortcuts_found"] else "Neither shortcut passes 70%.")
+    page.text(
+        f"{'A' if results['shortcuts_found'] else 'No'} shortcut is surely over {audit.LIMIT:.0%}. Friction is "
+        "none: it decides the grasp, and shows only once the pads are sheared."
+    )
     page.save(path)

@@ -28,10 +28,8 @@ _WARNING = {"target": "warning", "window": 6}
 class _Suite:
     def __init__(self, folder: Path, preset: str, device: str | None) -> None:
         self.folder, self.preset, self.device, self.cache = folder, preset, device, folder / "encodings"
-        self.unmatched = tracks.generated(
-            folder / "data" / "main", tracks.GRASPS[preset], 0, tracks.config_for(preset)
-        )
-        self.clips = audit.force_matched(self.unmatched)
+        self.data = folder / "data" / "main"
+        self.clips = tracks.generated(self.data, tracks.GRASPS[preset], 0, tracks.config_for(preset))
         self.test = [clip for clip in self.clips if clip.split == "test"]
         self._code: dict[Path, str] = {}
 
@@ -130,11 +128,9 @@ class _Suite:
             train(model, clips, schedule, self.folder / "runs" / "first-frame", self.cache)
             return score(test, probabilities(model, test), model.settings.window)
 
-        run, _ = self.trained("vahagn", {}, audit.shuffled(self.unmatched), note="shuffled")
-        return {
-            "first frame alone": kept(self.folder, "first frame", first_frame),
-            "grip force alone": audit.grip_force_alone(self.clips),
-            "grip force alone, before the test grasps were matched": audit.grip_force_alone(self.unmatched),
+        run, _ = self.trained("vahagn", {}, audit.shuffled(self.clips), note="shuffled")
+        return kept(self.folder, "single clues", partial(audit.single_clues, self.data)) | {
+            "first frame alone, by a network": kept(self.folder, "first frame", first_frame),
             "shuffled labels": self.scored(run, self.test),
         }
 
@@ -191,9 +187,7 @@ def _results(suite: _Suite, names: list[str], ready: dict[str, Path], real: list
         "warning": {name: suite.row(name, _WARNING) for name in ("marker-flow", "vahagn", "slip")},
         "shortcuts": suite.shortcuts(),
     }
-    results["shortcuts_found"] = any(
-        row["accuracy"] > audit.LIMIT for row in list(results["shortcuts"].values())[:2]
-    )
+    results["shortcuts_found"] = audit.found(results["shortcuts"])
     if real:
         short = {"epochs": 3, "samples_per_epoch": 32 if suite.preset == "smoke" else 480}
         starts = {name: (name, runs[name]) for name in names} | {

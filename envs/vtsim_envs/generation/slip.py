@@ -4,15 +4,14 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from vtsim.data.layout import RGB
 from vtsim.data.writer import Recording, Reel
-from vtsim.objects import ObjectModel
 from vtsim.scene.appearance import Appearance
 from vtsim.scene.cameras import OBJECT
 from vtsim.soft import Diverged
@@ -24,11 +23,23 @@ from vtsim_envs.core.slip_labels import grasp_truth, soft_truth
 from vtsim_envs.generation.object_set import ObjectSet
 from vtsim_envs.generation.shards import Recipe
 from vtsim_envs.generation.slip_config import SlipConfig
-from vtsim_envs.generation.slip_plan import MAX_FORCE, LiftTrial, SlipPlan, least_holding_force, play
+from vtsim_envs.generation.slip_pairs import Pair, search
+from vtsim_envs.generation.slip_plan import LiftTrial, SlipPlan, play
+from vtsim_envs.generation.streams import exposure_ticks
 
-_LOOSEST, _TIGHTEST = 1 / 2.2, 2.5  # times the least force that holds
-_GOLDEN = (5**0.5 - 1) / 2
-_ATTEMPTS = 4
+_ATTEMPTS = 6  # grasps of one object, at most, in the search for a pair
+
+
+class Exposures(NamedTuple):
+    """The tick at which each row's frame is taken."""
+
+    touch: np.ndarray
+    vision: np.ndarray
+
+    @property
+    def lead(self) -> int:
+        """The ticks that must pass before the first row."""
+        return 1 - int(min(self.touch[0], self.vision[0]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +78,7 @@ class SlipRecorder:
     def __call__(self, index: int) -> Recording:
         config, seed = self.config, self.recipe.seed
         rng = np.random.default_rng([seed, 0, index])
-        name = self.recipe.objects.name_for(index, seed)
+        name, firmer = self._turn(index)
         with self._timed("setup"):
             body = self.recipe.objects.load(name, rng)
             own_seeds = {field.name: getattr(config, field.name) for field in fields(LookSeeds)}
@@ -76,42 +87,62 @@ class SlipRecorder:
             )
             gel = self.model.gel.varied(rng)
             sensor, appearance = draw_look(self.model, gel, config.camera_size, seeds, config.noise, index)
+        exposures = self._exposures(np.random.default_rng([seed, 8, index]))
         for left in reversed(range(_ATTEMPTS)):
             try:
-                recording = self.record(self._plan(body, sensor, index, rng), sensor, appearance)
-                break
+                with self._timed("finding the grip"):
+                    pair = Pair.drawn(SlipPlan.drawn(draw_grasp(body, rng), config, rng), rng)
+                    slipping, holding, found = search(pair, self.env, sensor=sensor, lead=exposures.lead)
+                if found or not left:
+                    recording = self.record(holding if firmer else slipping, sensor, appearance, exposures)
+                    break
             except Diverged:  # another grasp may need less force
                 if not left:
                     raise
         recording.attributes.update(object=name, split=self._split_of[name])
         return recording
 
-    def _plan(
-        self, body: ObjectModel, sensor: TactileSensor, index: int, rng: np.random.Generator
-    ) -> SlipPlan:
-        config, seed = self.config, self.recipe.seed
-        with self._timed("finding the grip"):
-            for _ in range(_ATTEMPTS):
-                plan = SlipPlan.drawn(draw_grasp(body, rng), config, rng)
-                if bracket := least_holding_force(plan, self.env, sensor):
-                    break
-        # Steps of the golden ratio spread the grips evenly, so that even a few episodes are balanced.
-        place = 2 * ((np.random.default_rng([seed, 7]).random() + index * _GOLDEN) % 1) - 1
-        slipped, held = bracket or (MAX_FORCE / _TIGHTEST,) * 2
-        force = slipped / 1.03 * _LOOSEST**-place if place < 0 else held * 1.03 * _TIGHTEST**place
-        return replace(plan, force=min(float(force), MAX_FORCE))
+    def _turn(self, index: int) -> tuple[str, bool]:
+        """An episode's object, and whether it takes the firmer plan of its pair.
 
-    def record(self, plan: SlipPlan, sensor: TactileSensor, appearance: Appearance) -> Recording:
-        config, grasp = self.config, plan.grasp
-        reel, soft = Reel(config.frames), config.soft_state and grasp.object.soft is not None
-        frames = play(self.env, plan=plan, sensor=sensor, appearance=appearance)
-        for _ in range(config.frames):
+        One of any two neighbours does, and one of an object's two turns in two laps.
+        """
+        objects, seed = self.recipe.objects, self.recipe.seed
+        lap, place = divmod(index, len(objects.names))
+        coin = np.random.default_rng([seed, 7, lap // 2, place // 2]).integers(2)
+        return objects.name_for(lap // 2 * len(objects.names) + place, seed), bool((coin + lap + place) % 2)
+
+    def _exposures(self, rng: np.random.Generator) -> Exposures:
+        config = self.config
+        clock = config.frames, config.rate, self.env.ticks_per_frame
+        streams = zip((config.touch, config.vision), rng.spawn(2), strict=True)
+        return Exposures(*(exposure_ticks(stream, *clock, own) for stream, own in streams))
+
+    def record(
+        self,
+        plan: SlipPlan,
+        sensor: TactileSensor,
+        appearance: Appearance,
+        exposures: Exposures | None = None,
+    ) -> Recording:
+        config, grasp, env = self.config, plan.grasp, self.env
+        exposures = exposures or self._exposures(np.random.default_rng(0))
+        truth, touch, vision = (Reel(config.frames) for _ in range(3))
+        soft = config.soft_state and grasp.object.soft is not None
+        ticks = play(env, plan=plan, sensor=sensor, appearance=appearance, lead=exposures.lead)
+        while True:
             with self._timed("physics"):
-                meter = next(frames)
-            reel.add(
-                self._images() | grasp_truth(self.world, meter) | (soft_truth(self.world) if soft else {})
-            )
-        arrays = reel.arrays
+                if (tick := next(ticks, None)) is None:
+                    break
+            if env.at_frame:
+                truth.add(grasp_truth(self.world, env.meter) | (soft_truth(self.world) if soft else {}))
+            for reel, exposed, take in (
+                (touch, exposures.touch, self._touch),
+                (vision, exposures.vision, self._vision),
+            ):
+                if rows := np.count_nonzero(exposed == tick):
+                    reel.add(take(tick / env.rate), rows)
+        arrays, meter = truth.arrays | touch.arrays | vision.arrays, env.meter
         if soft:
             arrays["soft_faces"] = self.world.soft_state(self.world.followed).faces.astype(np.int32), "vertex"
         arrays["time"] = np.arange(config.frames) / config.rate, "s"
@@ -133,19 +164,25 @@ class SlipRecorder:
         }
         return Recording(arrays, attributes)
 
-    def _images(self) -> dict[str, tuple[Any, str]]:
-        world = self.world
+    def _touch(self, time: float) -> dict[str, tuple[Any, str]]:
+        """A tactile frame, and the labels that belong to its moment."""
+        camera = self.world.touch
         with self._timed("touch"):
-            tactile, dents = world.touch.frame()
-            images = {"tactile": (world.touch.noisy(tactile), RGB)}
+            images, dents = camera.frame()
+            frame = {"tactile": (camera.noisy(images), RGB), "tactile_time": (time, "s")}
+            frame["markers"] = camera.marker_shifts(), "m"
+        return frame | ({"gel_depth": (dents, "m")} if self.config.gel_depth else {})
+
+    def _vision(self, time: float) -> dict[str, tuple[Any, str]]:
+        """A frame of the hand's camera, and the labels that belong to its moment."""
+        camera = self.world.camera
         with self._timed("camera"):
-            frame = world.camera.frame()
-            images["vision"] = world.camera.noisy(frame.rgb), RGB
-        if self.config.gel_depth:
-            images["gel_depth"] = dents, "m"
+            rgb, depth, mask = camera.frame()
+            frame = {"vision": (camera.noisy(rgb), RGB), "vision_time": (time, "s")}
+            frame["camera_pose"] = camera.pose, "4x4, m"
         if self.config.camera_depth:
-            images |= {"camera_depth": (frame.depth, "m"), "object_mask": (frame.mask == OBJECT, "bool")}
-        return images
+            frame |= {"camera_depth": (depth, "m"), "object_mask": (mask == OBJECT, "bool")}
+        return frame
 
     @contextmanager
     def _timed(self, stage: str) -> Iterator[None]:

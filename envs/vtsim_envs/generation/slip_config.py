@@ -1,8 +1,9 @@
 """The settings of `vtsim generate slip`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from vtsim.errors import InputError, check_count, check_image_size, check_range
+from vtsim_envs.generation.streams import Stream, check_stream
 
 MAX_EPISODE_BYTES = 1 << 29  # of images, which keeps a worker under 1 GB
 
@@ -19,6 +20,8 @@ class SlipConfig:
     frames: int = 21
     lift_frame: int = 5  # the last frame at rest, from 0
     rate: float = 30.0  # Hz
+    touch: Stream = field(default_factory=Stream)  # its own rate, delay and dropped frames
+    vision: Stream = field(default_factory=Stream)
     tactile_size: tuple[int, int] | None = None  # rows and columns; by default the profile's
     camera_size: tuple[int, int] = (240, 320)
     lift_speed: tuple[float, float] = (0.03, 0.08)  # m/s, the range drawn from
@@ -40,6 +43,8 @@ class SlipConfig:
         check_count("frames", self.frames, 2, 2000)
         check_count("lift_frame", self.lift_frame, 0, self.frames - 2)
         check_range("rate", self.rate, 5, 240, "Hz")
+        check_stream("touch", self.touch)
+        check_stream("vision", self.vision)
         check_count("shard_size", self.shard_size, 1, 1000)
         check_image_size("camera_size", self.camera_size)
         if self.tactile_size is not None:
