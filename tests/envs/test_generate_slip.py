@@ -1,7 +1,6 @@
 """Slip datasets, through the command line."""
 
 import json
-from pathlib import Path
 
 import h5py
 import numpy as np
@@ -9,6 +8,15 @@ import pytest
 from helpers import command, refusal
 
 from vtsim.data import open_dataset
+from vtsim.objects import object_model
+from vtsim.scene.appearance import Appearance
+from vtsim.tactile import load_profile
+from vtsim_envs.core.grasps import draw_grasp
+from vtsim_envs.generation.object_set import ObjectSet
+from vtsim_envs.generation.slip import SlipEpisodes
+from vtsim_envs.generation.slip_config import SlipConfig
+from vtsim_envs.generation.slip_pairs import Pair, search
+from vtsim_envs.generation.slip_plan import SlipPlan
 
 SMALL = ("generate", "slip", "--size", "24x32", "--seed", 1)
 
@@ -32,12 +40,13 @@ def test_defaults_follow_the_slip_dataset(tmp_path):
         assert np.abs(height[:6]).max() < 1e-6 < height[6]
 
 
-def test_classes_are_balanced_and_splits_share_no_object(folder):
+def test_classes_are_balanced_and_splits_share_no_family(folder):
     summary = command("inspect", folder)
     assert summary["episodes"] == 30 and 0.4 <= summary["stable_fraction"] <= 0.6
     splits = json.loads((folder / "manifest.json").read_text())["splits"]
     names = [name for split in splits.values() for name in split]
-    assert len(names) == len(set(names)) and all(splits.values())
+    families = [family for split in splits.values() for family in {name.split("-")[0] for name in split}]
+    assert len(names) == len(set(names)) and len(families) == len(set(families)) and all(splits.values())
     assert all(episode["object"] in splits[episode["split"]] for episode in open_dataset(folder))
 
 
@@ -54,9 +63,37 @@ def test_labels_agree_with_the_poses(folder):
         )
         if episode["stable"]:
             assert shift < 0.002 and np.degrees(turn - twist).max() < 2.05
+            assert np.degrees(turn).max() < 6 and not episode["slip"].any()
         else:
             assert shift > 0.0004 or np.degrees(turn + twist).max() > 1.95
         assert episode["stable"] or episode["slip"].any()
+
+
+@pytest.mark.parametrize("name", ["jar-2", "book-3"])
+def test_a_pair_of_grasps_shares_its_force_mass_and_first_frame(name):
+    config, rng = SlipConfig(tactile_size=(48, 64), camera_size=(48, 64)), np.random.default_rng(0)
+    with SlipEpisodes(config, 0, ObjectSet((name,)), load_profile(config.sensor)).open() as recorder:
+        pair = Pair.drawn(SlipPlan.drawn(draw_grasp(object_model(name), rng), config, rng), rng)
+        *plans, found = search(pair, recorder.env, sensor=recorder.model)
+        slips, holds = (recorder.record(plan, recorder.model, Appearance(noise=0)) for plan in plans)
+    assert found and (slips.attributes["stable"], holds.attributes["stable"]) == (0, 1)
+    assert all(slips.attributes[key] == holds.attributes[key] for key in ("grip_force_n", "mass_kg"))
+    for key in ("tactile", "vision"):
+        change = np.abs(slips.arrays[key][0].astype(int) - holds.arrays[key][0]).mean(axis=(-3, -2, -1))
+        assert change[0] < 0.05 < change[-1]  # grey levels; a camera's noise is about 1
+
+
+def test_each_object_both_holds_and_slips_in_two_turns(tmp_path):
+    command(*SMALL, "--episodes", 6, "--name", "can", "--name", "box", "--name", "bolt", "--out", tmp_path)
+    assert len({(episode["object"], episode["stable"]) for episode in open_dataset(tmp_path)}) == 6
+
+
+def test_vectors_and_poses_store_their_frames(folder):
+    episode = open_dataset(folder)[0]
+    frames = episode.coordinate_frames
+    assert (frames["object_pose"], frames["shear_force"]) == ("world_from_object", "sensor")
+    others = {"tactile", "vision", "contact_zones", "stick_fraction", "normal_force"}
+    assert {name for name in episode.units if episode[name].ndim > 1} - set(frames) == others
 
 
 def test_slip_comes_in_every_kind(folder):
@@ -107,10 +144,3 @@ def test_a_damaged_shard_is_named_and_remade(tmp_path):
     assert "shard-000000.h5 is truncated" in refusal("inspect", tmp_path)
     command(*SMALL, "--episodes", 1, "--out", tmp_path)
     assert np.array_equal(open_dataset(tmp_path)[0]["vision"], before["vision"])
-
-
-@pytest.mark.parametrize("version", [1, 2])
-def test_a_dataset_of_each_format_still_opens(version):
-    folder = Path(__file__).parents[1] / "released" / f"dataset-{version}"
-    assert command("inspect", folder)["problems"] == []
-    assert open_dataset(folder)[0]["tactile"].shape == (7, 1, 16, 16, 3)

@@ -87,9 +87,7 @@ def _cross_validated(values: np.ndarray, stable: np.ndarray) -> Row:
 
 def found(rows: dict[str, Row]) -> bool:
     """Whether a clue that should say nothing is surely over the limit. Friction is what decides a grasp."""
-    return any(
-        row["accuracy_interval"][0] > LIMIT for name, row in rows.items() if name not in _EXEMPT
-    )
+    return any(row["accuracy_interval"][0] > LIMIT for name, row in rows.items() if name not in _EXEMPT)
 
 
 def shuffled(clips: Sequence[Clip]) -> list[Clip]:

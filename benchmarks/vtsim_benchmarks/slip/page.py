@@ -142,7 +142,7 @@ def write_page(results: Row, attention: Path, path: Path) -> None:
         [[name, percent(row), row.get("majority_class")] for name, row in results["shortcuts"].items()],
     )
     page.text(
-        f"{'A' if results['shortcuts_found'] else 'No'} shortcut is surely over {audit.LIMIT:.0%}. Friction is "
-        "none: it decides the grasp, and shows only once the pads are sheared."
+        f"{'A' if results['shortcuts_found'] else 'No'} shortcut is surely over {audit.LIMIT:.0%}. "
+        "Friction is none: it decides the grasp, and shows only once the pads are sheared."
     )
     page.save(path)

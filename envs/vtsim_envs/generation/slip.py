@@ -140,7 +140,7 @@ class SlipRecorder:
                 (touch, exposures.touch, self._touch),
                 (vision, exposures.vision, self._vision),
             ):
-                if rows := np.count_nonzero(exposed == tick):
+                if rows := int((exposed == tick).sum()):
                     reel.add(take(tick / env.rate), rows)
         arrays, meter = truth.arrays | touch.arrays | vision.arrays, env.meter
         if soft:

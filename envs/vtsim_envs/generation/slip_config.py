@@ -56,6 +56,11 @@ class SlipConfig:
         check_range("the slowest lift_speed", self.lift_speed[0], 0.002, 0.3, "m/s")
         check_range("the fastest lift_speed", self.lift_speed[1], self.lift_speed[0], 0.3, "m/s")
 
+    @property
+    def lifting_time(self) -> float:
+        """Seconds from the lift's start to the last frame."""
+        return (self.frames - 1 - self.lift_frame) / self.rate
+
     def image_bytes(self, tactile_size: tuple[int, int]) -> int:
         """Of one episode, before compression."""
         touch = self.sensors * tactile_size[0] * tactile_size[1] * (3 + 4 * self.gel_depth)

@@ -23,6 +23,7 @@ _FRICTIONS = 0.2, 2.5  # from a dusty gel to a clean one on glass
 _STRIDE, _ROUNDS = 0.2, 7
 _PATCH_RADIUS = 0.0035  # m, typical
 _PLAINLY = 2.0  # times the shift or the turn that a stable grasp may have
+_SHORT_LIFT = 0.005  # m
 _LOOSEST = 3.0  # times less than the first force
 _STIFFER = 1.6  # the rise in force that answers a gel which twists too far
 
@@ -30,7 +31,7 @@ _STIFFER = 1.6  # the rise in force that answers a gel which twists too far
 class Search(NamedTuple):
     slipping: SlipPlan
     holding: SlipPlan
-    found: bool  # whether trials showed each to do as it is called
+    found: bool  # whether trials showed each to do as it is called; if not, they are a guess
 
 
 def _friction_is_free(grasp: Grasp) -> bool:
@@ -74,9 +75,10 @@ class Pair:
         return Pair(replace(plan, force=force, grasp=replace(plan.grasp, friction=friction)), self.margin)
 
 
-def _slips(env: Env, **options: Any) -> bool:
-    """Whether the object has a frame of slip, and goes well past a stable grasp's limits."""
-    return any(env.meter.slipped and env.meter.excess > _PLAINLY for _ in play(env, **options))
+def _slips(env: Env, plan: SlipPlan, **options: Any) -> bool:
+    """Whether the object has a frame of slip, and goes past a stable grasp's limits, well past if it can."""
+    least = _PLAINLY if plan.lift.height(env.config.lifting_time) > _SHORT_LIFT else 1.0
+    return any(env.meter.slipped and env.meter.excess > least for _ in play(env, plan=plan, **options))
 
 
 def _holds(env: Env, **options: Any) -> bool:
@@ -89,7 +91,7 @@ def search(pair: Pair, env: Env, **options: Any) -> Search:
     `env` runs a `LiftTrial`, whose other `options` these are.
     """
     stride, last, overshot = max(_STRIDE, pair.margin), 0, False
-    least = pair.middle.force / _LOOSEST
+    least, widest = pair.middle.force / _LOOSEST, replace(pair, margin=_MOST_MARGIN)
     for _ in range(_ROUNDS):
         if not _slips(env, plan=pair.plan(-1), **options):
             way = -1
@@ -109,4 +111,4 @@ def search(pair: Pair, env: Env, **options: Any) -> Search:
             break
         # Between slipping and holding lies a band of doubtful outcomes, which the margin must span.
         pair, last = Pair(replace(pair.middle, force=force), pair.margin + 0.03 * overshot), way
-    return Search(pair.plan(-1), pair.plan(1), False)
+    return Search(widest.plan(-1), widest.plan(1), False)

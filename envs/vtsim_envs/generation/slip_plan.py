@@ -41,12 +41,11 @@ class SlipPlan:
 
     @classmethod
     def drawn(cls, grasp: Grasp, config: SlipConfig, rng: np.random.Generator) -> "SlipPlan":
-        lifting = (config.frames - 1 - config.lift_frame) / config.rate
         speed = rng.uniform(*config.lift_speed)
         tremor = Ripple.drawn(rng, rng.uniform(0, 6e-5), 0.08, 0.25)
         lift = Lift(speed, duration=0.3 / speed, ramp=log_uniform(rng, 0.07, 0.35), tremor=tremor)
         control = str(rng.choice(list(CONTROLS), p=list(CONTROLS.values())))
-        return cls(grasp, lift, control, rng.uniform(0.3, 0.6) * lifting)
+        return cls(grasp, lift, control, rng.uniform(0.3, 0.6) * config.lifting_time)
 
     def force_at(self, time: float) -> float:
         share = min(max((time - self.change_at) / _CHANGE_TIME, 0.0), 1.0)
