@@ -1,8 +1,13 @@
 """Patches with fewer or more triangles."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from vtsim.geometry.surface import Patch
+
+_SIDES = np.vstack([np.eye(3), -np.eye(3)])
+_UPS = np.eye(3)[[2, 2, 1, 2, 2, 1]]  # of the print on each side
 
 
 def decimated(patch: Patch, most: int) -> Patch:
@@ -40,7 +45,17 @@ def subdivided(patch: Patch, longest: float) -> Patch:
 
 
 def planar_uv(patch: Patch) -> Patch:
-    """With uv in metres, projected along a slant so that no side of a box is smeared."""
-    return Patch(
-        patch.corners, patch.material, uv=patch.corners @ np.array([(1, 0.3), (0.5, -0.7), (0, 0.7)])
-    )
+    """With uv in metres, projected from the six sides of a box so that print reads from outside."""
+    corners = patch.corners
+    areas = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    if np.vdot(areas, corners[:, 0] - corners.mean(axis=(0, 1))) < -1e-12:  # wound inside out
+        areas = -areas
+    own = areas @ _SIDES.T
+    # A scan's rough faces follow their neighbourhood, or print would break into shards between two sides.
+    points = corners.reshape(-1, 3)
+    cells = ((points - points.min(axis=0)) * (15.99 / (np.ptp(points, axis=0).max() + 1e-30))).astype(int)
+    cells = cells @ (1, 16, 256)
+    around = np.column_stack([np.bincount(cells, axis.repeat(3)) for axis in areas.T])
+    votes = around[cells.reshape(-1, 3)].sum(axis=1) @ _SIDES.T
+    side = np.where(own >= 0.5 * own.max(axis=1, keepdims=True), votes, -np.inf).argmax(axis=1)
+    return replace(patch, uv=corners @ np.stack([np.cross(_UPS, _SIDES), _UPS], axis=2)[side])

@@ -1,8 +1,10 @@
 """Solids of revolution and rounded boxes, as patches with smooth normals and uv in metres."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
+from scipy.spatial import ConvexHull
 
 from vtsim.geometry.convex import revolved
 from vtsim.geometry.surface import Material, Patch
@@ -47,6 +49,8 @@ def sweep(outline: Outline, material: Material, fine: bool, core: tuple[float, f
     grid[..., 6], grid[..., 7] = around, ends[..., 1]
     level = np.abs(flat[:, 1]) > 0.95
     grid[level, ..., 6:] = grid[level, ..., 1::-1] * (1, -1)
+    # Undersides and inner walls are seen from the other side, where print would be mirrored.
+    grid[np.where(level, flat[:, 1], flat[:, 0]) < 0, ..., 6] *= -1
 
     a, b, c, d = grid[:, 0, :-1], grid[:, 0, 1:], grid[:, 1, 1:], grid[:, 1, :-1]
     corners = [np.stack(three, axis=2).reshape(-1, 3, 8) for three in ((a, b, c), (a, c, d))]
@@ -85,6 +89,40 @@ def cuboid(size: Sequence[float], material: Material, fine: bool = False, roundi
     rounding = min(rounding, 0.45 * min(size[:2]))
     core = (size[0] / 2 - rounding, size[1] / 2 - rounding)
     return sweep(drum(rounding, 0, size[2], rounding / 2), material, fine, core)
+
+
+def chamfered_box(size: Sequence[float], material: Material, chamfer: float) -> Patch:
+    """Centred on the origin. Its normals turn across each chamfer, so that it shades as if rounded."""
+    half, chamfer = np.multiply(size, 0.5), min(chamfer, 0.3 * min(size))
+    signs, normals = _chamfered_cube()
+    return Patch(signs * (half - chamfer) + chamfer * normals, material, normals)
+
+
+@cache
+def _chamfered_cube() -> tuple[np.ndarray, np.ndarray]:
+    """For each corner of each triangle, (44, 3, 3): its octant's signs, and the normal of its face."""
+    signs = np.repeat(np.indices((2, 2, 2)).reshape(3, -1).T * 2.0 - 1, 3, axis=0)
+    normals = signs * np.tile(np.eye(3), (8, 1))
+    faces = ConvexHull(points := signs + normals).simplices
+    inward = np.linalg.det(points[faces]) < 0
+    faces[inward] = faces[inward, ::-1]
+    return signs[faces], normals[faces]
+
+
+def chamfered_cylinder(radius: float, length: float, material: Material, chamfer: float) -> Patch:
+    """Along z about the origin, shaded as if its rims were rounded. A thin one has fewer sides."""
+    chamfer, sides = min(chamfer, 0.3 * radius, 0.3 * length), 12 if radius < 0.006 else 24
+    turn = np.linspace(0, 2 * np.pi, sides, endpoint=False)
+    outward, up = np.column_stack([np.cos(turn), np.sin(turn), 0 * turn]), np.tile((0.0, 0, 1), (sides, 1))
+    normals = np.concatenate([-up, outward, outward, up])
+    core = np.concatenate(
+        [(radius - chamfer) * outward + end * (length / 2 - chamfer) * up for end in (-1, -1, 1, 1)]
+    )
+    a, fan = np.arange(3 * sides), np.arange(1, sides - 1)
+    b = a - a % sides + (a + 1) % sides
+    cap = np.array([0 * fan, fan, fan + 1])
+    faces = np.hstack([(a, b, b + sides), (a, b + sides, a + sides), cap[::-1], cap + 3 * sides]).T
+    return Patch((core + chamfer * normals)[faces], material, normals[faces])
 
 
 def ellipse(radius: float, height: float, fine: bool) -> Outline:
