@@ -88,8 +88,11 @@ class HandCamera:
             self._parts[number], self._whole = Surface.of(objects[number].model.looks()), None
             if objects[number].model.soft is not None:
                 self._soft[number] = Deformable([self._parts[number]])
-        if self._whole is None or self._soft:
+        if self._whole is None:
             self._whole = Surface.join([*map(self._part, objects), *links])
+        elif self._soft:  # with the same materials, the camera keeps what it has prepared
+            dented = Surface.join([*map(self._part, objects), *links])
+            self._whole = replace(self._whole, triangles=dented.triangles, clusters=dented.clusters)
         return self._whole, np.array([*map(self._bodies.pose, objects), *link_poses])
 
     def _part(self, number: int) -> Surface:

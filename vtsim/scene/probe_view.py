@@ -13,7 +13,7 @@ class ProbeCamera:
     def __init__(self, world: ProbeWorld, camera: Camera) -> None:
         self._world, self._camera = world, camera
         radius, offset, soft = world.tip_radius, world.tip_offset, world.soft
-        printed, metal = Material((0.9, 0.9, 0.88)), Material((0.55, 0.57, 0.6), gloss=0.6)
+        printed, metal = Material((0.9, 0.9, 0.88)), Material((0.55, 0.57, 0.6), gloss=0.7)
         tool = [
             sweep(ellipse(radius, 2 * radius, False), printed, False).moved(np.eye(3), (0, 0, -radius)),
             sweep(drum(0.9 * radius, 0, offset + 0.001), printed, False),
