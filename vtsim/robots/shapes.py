@@ -1,5 +1,6 @@
 """A robot's links as they collide and as they look, once a sensor is mounted on it."""
 
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -8,6 +9,8 @@ from vtsim.errors import InputError
 from vtsim.geometry.convex import clipped, hull_corners
 from vtsim.geometry.poses import pose_matrix, transformed
 from vtsim.geometry.remesh import decimated
+from vtsim.geometry.shapes import chamfered_box, chamfered_cylinder
+from vtsim.geometry.smoothing import corner_normals
 from vtsim.geometry.surface import Material, Patch, Surface
 from vtsim.geometry.urdf import Shape, link_poses
 from vtsim.robots.kinematics import Kinematics
@@ -16,6 +19,15 @@ Size = tuple[float, float]  # m, a gel's height and width
 _FINGER_PIECES, _FINGER_TOLERANCE = 6, 0.003  # the other links collide as their hulls
 _FLUSH = 0.0015  # m by which a finger may stand proud of its gel's centre, and still count as behind it
 _TRIANGLES = 1500  # of each visual mesh
+_CHAMFER = 0.002  # m
+_PLASTIC, _METAL = 0.35, 0.7  # gloss
+_LED_WIDTH, _LED_DEPTH = 0.0045, 0.008  # m
+_LED_COLOURS = {
+    (1, 0, 0): (1, 0.35, 0.45),
+    (-1, 0, 0): (0.8, 0.95, 1),
+    (0, 1, 0): (0.15, 0.5, 1),
+    (0, -1, 0): (0.1, 1, 0.6),
+}
 _HOUSING, _GEL = Material((0.06, 0.06, 0.06)), Material((0.7, 0.7, 0.68))
 
 
@@ -33,6 +45,17 @@ def _sensor_boxes(kinematics: Kinematics, side: int, size: Size, recess: float) 
         )
         for material, (sides, centre) in boxes.items()
     ]
+
+
+def _leds(kinematics: Kinematics, side: int, size: Size, recess: float) -> list[Shape]:
+    """A lit strip along each side of a gel's base, in the link's frame."""
+    half, leds = np.array([size[1], size[0], 0]) / 2, []
+    for outward, colour in _LED_COLOURS.items():
+        sides = np.where(outward, _LED_WIDTH, 2 * half + (0, 0, _LED_DEPTH))
+        centre = (half + _LED_WIDTH / 2) * outward - (0, 0, recess / 3 + _LED_DEPTH / 2)
+        link_from_led = kinematics.link_from_sensor[side] @ pose_matrix(centre)
+        leds.append(Shape("box", sides, link_from_led, material=Material(colour, glow=0.9)))
+    return leds
 
 
 @lru_cache(maxsize=16)
@@ -80,15 +103,38 @@ def _behind_gel(
 def link_surfaces(kinematics: Kinematics, size: Size, recess: float, sensors: int) -> dict[int, Surface]:
     """The links that a camera can see, by number.
 
-    Visuals named `sensor` are drawn only on a finger that gives images, and `plain` ones only on another.
+    A visual's name is a list of words. With `sensor` it is drawn only on a finger that gives images, and with
+    `plain` only on another. With `metal` it is bare metal; the rest are plastic. A finger that gives
+    images gets lights around its gel, unless its own visuals are named `sensor` or glow.
     """
     surfaces = {}
     for number, link in enumerate(kinematics.links):
         sides = [side for side, carrier in enumerate(kinematics.sensor_links) if carrier == number]
         hidden = "sensor" if sides and min(sides) >= sensors else "plain"
-        shapes = [shape for shape in link.visuals or link.collisions if shape.name != hidden]
+        shapes = [shape for shape in link.visuals or link.collisions if hidden not in shape.name.split()]
         shapes += [box for side in sides for box in _sensor_boxes(kinematics, side, size, recess)]
-        patches: list[Patch] = [decimated(shape.patch(False, 0.003), _TRIANGLES) for shape in shapes]
-        if patches:
-            surfaces[number] = Surface.of(patches)
+        if not any("sensor" in s.name.split() or (s.material and s.material.glow) for s in link.visuals):
+            shapes += [
+                led for side in sides if side < sensors for led in _leds(kinematics, side, size, recess)
+            ]
+        if shapes:
+            surfaces[number] = Surface.of([_looks(shape) for shape in shapes])
     return surfaces
+
+
+def _looks(shape: Shape) -> Patch:
+    """A shape as a camera sees it, with rounded edges that catch the light."""
+    if shape.kind in ("box", "cylinder"):
+        material, (width, _, length) = shape.material or Material(), shape.size.tolist()
+        patch = (
+            chamfered_box(shape.size.tolist(), material, _CHAMFER)
+            if shape.kind == "box"
+            else chamfered_cylinder(width / 2, length, material, _CHAMFER)
+        ).moved(shape.link_from_shape[:3, :3], shape.link_from_shape[:3, 3])
+    else:
+        patch = decimated(shape.patch(False, _CHAMFER), _TRIANGLES)
+        if patch.normals is None:
+            patch = replace(patch, normals=corner_normals(patch.corners))
+    return replace(
+        patch, material=replace(patch.material, gloss=_METAL if "metal" in shape.name.split() else _PLASTIC)
+    )
