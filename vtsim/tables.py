@@ -28,6 +28,9 @@ def _header(
             names = [re.sub(r"[\s_-]+", "_", name.strip().lower()) for name in header]
             if len(names) > 1 and wanted(set(names)):
                 return lines, start, separator, names
+    for start, line in enumerate(lines):  # a table of one column has no separator
+        if wanted({name := line.strip(' "').lower()}):
+            return lines, start, ",", [name]
     raise InputError(f"{path} has no header with {what}")
 
 

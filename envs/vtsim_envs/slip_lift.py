@@ -61,7 +61,7 @@ class SlipLift(GripperTask):
         nominal, names = bool(options.get("nominal")), NAMES if self.world_type is World else FEM_NAMES
         name = draw_fitting(lambda: names[rng.integers(len(names))], self.robot)
         appearance_seed = int(rng.integers(MAX_SEED))
-        model = find_object(options.get("object", name), None if nominal else rng)
+        model = find_object(options.get("object", name), None if nominal else rng, given=options)
         grasp = draw_grasp(model, rng, nominal, options.get("offset"), self.robot)
         self.grasp = replace(grasp, **{key: options[key] for key in ("mass", "friction") if key in options})
         if self.world_type is FemWorld:

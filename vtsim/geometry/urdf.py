@@ -1,7 +1,9 @@
 """A URDF as a list of links, each with its joint, its mass and its shapes."""
 
+import codecs
 import io
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,7 +15,7 @@ import numpy as np
 from vtsim.errors import InputError
 from vtsim.geometry import shapes
 from vtsim.geometry.convex import MAX_PIECES, TOLERANCE, convex_pieces, hull_corners, revolved
-from vtsim.geometry.mesh_files import SUFFIXES, read_mesh
+from vtsim.geometry.mesh_files import MeshFile, read_mesh_file, read_texture, textured
 from vtsim.geometry.poses import pose_matrix, transformed, turned
 from vtsim.geometry.surface import Material, Patch
 
@@ -46,19 +48,34 @@ class Shape:
     file: Path | None = None
     name: str = ""
     material: Material | None = None
+    texture: Path | None = None  # its material's, which replaces a mesh's own
+
+    def read(self) -> MeshFile:
+        """Its fine triangles in the link's frame, with the files that they need."""
+        if self.file is None:
+            return MeshFile(self.patch(), None, (), ())
+        if not self.file.is_file():
+            raise InputError(f"the mesh {self.file} does not exist")
+        patch, uv, companions, missing = read_mesh_file(self.file)
+        if self.texture is not None and (texture := read_texture(self.texture)) is not None:
+            patch, companions, missing = textured(patch, uv, texture), (*companions, self.texture), ()
+        elif self.texture is not None and patch.uv is None:
+            missing = (*missing, self.texture.name)
+        order = slice(None, None, 1 if self.size.prod() > 0 else -1)  # a mirror would turn it inside out
+        patch = Patch(
+            patch.corners[:, order] * self.size,
+            self.material or Material() if patch.uv is None else patch.material,
+            uv=None if patch.uv is None else patch.uv[:, order],
+        )
+        placed = patch.moved(self.link_from_shape[:3, :3], self.link_from_shape[:3, 3])
+        return MeshFile(placed, uv, companions, missing)
 
     def patch(self, fine: bool = True, rounding: float = 1e-5) -> Patch:
         """Its triangles in the link's frame: `fine` for a gel, or with rounded edges (m) for a camera."""
-        material, (width, _, height) = self.material or Material(), self.size.tolist()
         if self.file is not None:
-            if not self.file.is_file():
-                raise InputError(f"the mesh {self.file} does not exist")
-            mesh = read_mesh(self.file, (*SUFFIXES, ".dae"))
-            corners = mesh.corners * self.size
-            patch = replace(
-                mesh, corners=corners, material=mesh.material if mesh.uv is not None else material
-            )
-        elif fine:
+            return self.read().patch
+        material, (width, _, height) = self.material or Material(), self.size.tolist()
+        if fine:
             patch = Patch(_primitive(self.kind, self.size))
         else:
             outline = shapes.drum(width / 2, 0, height, rounding)
@@ -97,7 +114,7 @@ class Link:
     mass: float = 0.0  # kg
     centre_of_mass: tuple[float, ...] = (0.0, 0.0, 0.0)
     inertia: np.ndarray | None = None  # (3, 3), kg m^2 about the centre of mass, in the link's axes
-    friction: float | None = None  # PyBullet's <lateral_friction>
+    friction: float | None = None  # PyBullet's <lateral_friction>, or Gazebo's <mu1>
     visuals: tuple[Shape, ...] = ()
     collisions: tuple[Shape, ...] = ()
 
@@ -125,8 +142,15 @@ def read_urdf(path: Path) -> tuple[Link, ...]:
         raise InputError(f"{path}: the file is larger than {MAX_BYTES >> 20} MB")
     try:
         # yourdfpy would keep what it can of broken XML, and knows nothing of PyBullet's friction.
-        xml = ElementTree.fromstring(path.read_bytes().lstrip())
+        xml = ElementTree.fromstring(path.read_bytes().removeprefix(codecs.BOM_UTF8).strip(b" \t\r\n\0"))
+        for element in xml.iter():  # PyBullet takes commas between numbers
+            for key in element.attrib.keys() & {"xyz", "rpy", "size", "scale", "rgba"}:
+                element.set(key, re.sub(r",(\s|$)", " ", element.attrib[key]))
         frictions = {
+            gazebo.get("reference"): float(element.get("value") or element.text or "")
+            for gazebo in xml.iterfind("gazebo")
+            for element in gazebo.iterfind("mu1")
+        } | {
             link.get("name"): float(element.attrib["value"])
             for link in xml.iterfind("link")
             for element in link.iterfind("contact/lateral_friction")
@@ -152,6 +176,13 @@ def read_urdf(path: Path) -> tuple[Link, ...]:
         raise InputError(f"{path}: {error}") from error
     except (ElementTree.ParseError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise InputError(f"{path} can't be read as a URDF ({type(error).__name__}: {error})") from error
+
+
+def named_meshes(path: Path) -> list[Path]:
+    """The mesh files that a URDF names, even if it is otherwise unreadable."""
+    text = path.read_text("utf-8", "replace") if path.stat().st_size <= MAX_BYTES else ""
+    names = re.findall(r"""<mesh\s[^>]*?filename\s*=\s*["']([^"']+)""", text)
+    return [_mesh_path(name, path.absolute().parent) for name in dict.fromkeys(names)]
 
 
 def _tree(robot: Any) -> list[tuple[Any, int, Any]]:
@@ -208,11 +239,14 @@ def _link(link: Any, parent: int, joint: Any) -> Link:
 
 
 def _mesh_path(name: str, folder: Path) -> Path:
-    """A `package://` path is sought in the URDF's folder and those above, with or without its package."""
-    path = Path(name.removeprefix("package://").removeprefix("file://"))
-    tails = [path, Path(*path.parts[1:])] if name.startswith("package://") else []
-    found = (root / tail for root in (folder, *folder.parents) for tail in tails if (root / tail).is_file())
-    return next(found, folder / path)
+    """A `package://` or `model://` path is sought in the URDF's folder and those above, with or without its
+    package. A plain one is also sought up to two folders above, as PyBullet does.
+    """
+    path = Path(re.sub(r"^(package|model|file)://", "", name).replace("\\", "/"))
+    packaged = name.startswith(("package://", "model://"))
+    tails = [path, Path(*path.parts[1:])] if packaged else [path]
+    roots = folder, *folder.parents[: None if packaged else 2]
+    return next((root / tail for root in roots for tail in tails if (root / tail).is_file()), folder / path)
 
 
 def _shape(element: Any, materials: dict[str, Any], folder: Path) -> Shape:
@@ -230,9 +264,12 @@ def _shape(element: Any, materials: dict[str, Any], folder: Path) -> Shape:
     if size.any() and not (np.isfinite(size) & (size != 0 if file else size > 0)).all():
         raise InputError(f"a {kind} has the size {size.tolist()}")
     paint, material = getattr(element, "material", None), None
-    paint = paint if paint is None or paint.color is not None else materials.get(paint.name)
+    if paint is not None and paint.color is None and paint.texture is None:
+        paint = materials.get(paint.name)
     if paint is not None and paint.color is not None:
         material = Material(
             tuple(paint.color.rgba[:3].tolist()), glow=0.9 * (paint.name or "").endswith("_glow")
         )
-    return Shape(kind, size, _origin(element), file, element.name or "", material)
+    image = paint and paint.texture and paint.texture.filename
+    texture = _mesh_path(image, folder) if image else None
+    return Shape(kind, size, _origin(element), file, element.name or "", material, texture)

@@ -6,11 +6,12 @@ from typing import Any
 from vtsim.objects.catalogue import NAMES, catalogue_object
 from vtsim.objects.files import file_object, mesh_object
 from vtsim.objects.model import ObjectModel
+from vtsim.objects.notes import ObjectWarning
 from vtsim.objects.soft import soft_model
 from vtsim.soft import SoftObject, soft_object
 from vtsim.soft.catalogue import is_soft
 
-__all__ = ["NAMES", "ObjectModel", "object_model"]
+__all__ = ["NAMES", "ObjectModel", "ObjectWarning", "object_model"]
 
 
 def object_model(source: Any, fixed: bool = False, smooth: bool = True) -> ObjectModel:

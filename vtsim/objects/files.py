@@ -1,6 +1,5 @@
 """Meshes and URDFs as objects, in metres and in their own frames."""
 
-import zlib
 from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
@@ -9,50 +8,73 @@ from typing import Any
 import numpy as np
 
 from vtsim.errors import InputError
-from vtsim.geometry.convex import MAX_PIECES, hull_corners, mass_properties
-from vtsim.geometry.mesh_files import read_mesh
-from vtsim.geometry.poses import transformed
+from vtsim.geometry.convex import MAX_PIECES
+from vtsim.geometry.poses import ORIGIN, pose_matrix
 from vtsim.geometry.remesh import decimated, planar_uv
 from vtsim.geometry.smoothing import touch_surface
 from vtsim.geometry.solid import Solid
 from vtsim.geometry.surface import Material, Patch
-from vtsim.geometry.urdf import FIXED, link_poses, read_urdf
+from vtsim.geometry.urdf import Shape
+from vtsim.objects.assets import Asset, check_size, recall_asset
+from vtsim.objects.listing import listing_of
 from vtsim.objects.model import ObjectModel
 from vtsim.render.patterns import label
 
-SMALLEST, LARGEST = 0.001, 3.0  # m across
 MOST_PIECES = 60  # of a fixed object or a URDF: each is two of the 128 links that Bullet allows a body
 DENSITY, FRICTION = 600, 0.8  # kg/m^3 over the hull, and against a gel, where nothing says otherwise
 _CAMERA_TRIANGLES = 2500
+_FAR = 0.5  # m from its file's origin, beyond which a mesh is centred, for the sake of float32
 
 
-def for_camera(patch: Patch, seed: int) -> list[Patch]:
-    """Few triangles, with a printed texture if it has none."""
-    patch = decimated(patch, _CAMERA_TRIANGLES)
-    if patch.uv is not None:
-        return [patch]
-    material = Material((1, 1, 1), texture=label(np.random.default_rng(seed)), texture_period=(0.09, 0.09))
-    return [planar_uv(Patch(patch.corners, material))]
+def _looks(asset: Asset, origin: np.ndarray) -> list[Patch]:
+    """Few triangles. A plain mesh with no texture gets a printed one, as does any whose own is missing."""
+    looks = []
+    for patch, shape in zip(asset.patches, asset.shapes or [None], strict=True):
+        primitive = shape is not None and shape.file is None
+        patch = shape.patch(fine=False) if shape and primitive else decimated(patch, _CAMERA_TRIANGLES)
+        patch = patch.moved(np.eye(3), -origin)
+        if patch.uv is None and (shape is None or "texture" in asset.notes):
+            texture = label(np.random.default_rng(asset.seed))
+            material = Material((1, 1, 1), texture=texture, texture_period=(0.09, 0.09))
+            patch = planar_uv(Patch(patch.corners, material))
+        looks.append(patch)
+    return looks
 
 
-def _check_size(name: str, corners: np.ndarray) -> None:
-    if not SMALLEST <= (extent := np.ptp(corners, axis=(0, 1)).max()) <= LARGEST:
-        raise InputError(
-            f"{name} is {extent:g} m across, and must be from {SMALLEST:g} to {LARGEST:g} m; "
-            "if it is in millimetres, scale it by 0.001"
-        )
+def _solid_of(shapes: tuple[Shape, ...], shift: np.ndarray) -> Solid:
+    moved = [replace(shape, link_from_shape=shift @ shape.link_from_shape) for shape in shapes]
+    return Solid.of([piece for shape in moved for piece in shape.pieces(MOST_PIECES // len(shapes))])
 
 
-def _typical_mass(corners: np.ndarray) -> float:
-    return DENSITY * mass_properties([hull_corners(corners)])[0]
+def model_origin(asset: Asset) -> np.ndarray:
+    """Where in the file's frame a model's own origin is best put."""
+    return asset.middle if np.abs(asset.middle).max() > _FAR else np.zeros(3)
 
 
-def _patch_object(name: str, patch: Patch, fixed: bool, smooth: bool) -> ObjectModel:
-    _check_size(name, patch.corners)
-    touch = touch_surface(patch.corners, smooth)
-    looks = for_camera(patch, zlib.crc32(name.encode())).copy
-    pieces = partial(Solid.cut_from, touch.corners, MOST_PIECES if fixed else MAX_PIECES)
-    return ObjectModel(name, touch, looks, pieces, _typical_mass(patch.corners), FRICTION)
+def asset_model(
+    asset: Asset, origin: Any = ORIGIN, most: int = MAX_PIECES, smooth: bool = True
+) -> ObjectModel:
+    """The model about a point of the file's frame. Bullet gets the collision shapes, or `most` cut pieces."""
+    origin = np.asarray(origin, float)
+    touch, shift = touch_surface(asset.corners - origin, smooth), pose_matrix((-origin).tolist())
+    primitives = () if any(shape.file for shape in asset.shapes) else asset.shapes
+    if 0 < len(solids := asset.collisions or primitives) <= MOST_PIECES:
+        decompose = partial(_solid_of, solids, shift)
+    else:
+        decompose = partial(Solid.cut_from, touch.corners, most)
+    centre = asset.centre_of_mass and tuple((asset.centre_of_mass - origin).tolist())
+    return ObjectModel(
+        asset.name,
+        touch,
+        _looks(asset, origin).copy,
+        decompose,
+        asset.mass or DENSITY * asset.volume,
+        asset.friction or FRICTION,
+        centre_of_mass=centre,
+        stated=frozenset(name for name in ("mass", "friction") if getattr(asset, name)),
+        notes=asset.notes,
+        model_from_object=shift if origin.any() else None,
+    )
 
 
 def mesh_object(mesh: Any, fixed: bool = False, smooth: bool = True) -> ObjectModel:
@@ -63,58 +85,19 @@ def mesh_object(mesh: Any, fixed: bool = False, smooth: bool = True) -> ObjectMo
             "an object must be a name, a path, a SoftObject, or a trimesh mesh with triangles and finite "
             f"vertices, not {mesh!r:.80}"
         )
-    return _patch_object("the mesh", Patch(corners), fixed, smooth)
+    asset = Asset(Path("the mesh"), [Patch(corners)])
+    check_size(asset.name, asset.size)
+    return _as_it_is(asset, fixed, smooth)
 
 
 def file_object(path: Path, fixed: bool = False, smooth: bool = True) -> ObjectModel:
-    if not path.is_file():
-        raise InputError(f"{path}: there is no such file")
-    if path.suffix.lower() == ".urdf":
-        return _urdf_object(path, smooth)
-    return _mesh_file_object(path.resolve(), path.stat().st_mtime_ns, fixed, smooth)
+    """From a mesh, which is in metres unless an `objects.csv` says otherwise, or from a URDF."""
+    listing = listing_of(path)
+    return _file_object(recall_asset(path, listing._replace(units=listing.units or "m")), fixed, smooth)
 
 
-@lru_cache(maxsize=16)
-def _mesh_file_object(path: Path, modified: int, fixed: bool, smooth: bool) -> ObjectModel:
-    return _patch_object(path.name, read_mesh(path), fixed, smooth)
+def _as_it_is(asset: Asset, fixed: bool, smooth: bool) -> ObjectModel:
+    return asset_model(asset, model_origin(asset), MOST_PIECES if fixed else MAX_PIECES, smooth)
 
 
-def _urdf_object(path: Path, smooth: bool) -> ObjectModel:
-    """The gels touch its visual shapes, and Bullet its collision shapes. Either stands in for the other."""
-    links = read_urdf(path)
-    if moving := [link.joint for link in links if link.kind != FIXED]:
-        raise InputError(f"{path}: an object must be one rigid body, and its joint {moving[0]} moves")
-    placed = list(zip(links, link_poses(links, [0.0] * len(links)), strict=True))
-    visuals, collisions = (
-        [
-            replace(shape, link_from_shape=pose @ shape.link_from_shape)
-            for link, pose in placed
-            for shape in getattr(link, role)
-        ]
-        for role in ("visuals", "collisions")
-    )
-    if not (solids := collisions or visuals):
-        raise InputError(f"{path}: it has no shapes")
-    patches = [shape.patch() for shape in visuals or collisions]
-    looks = [
-        decimated(patch, _CAMERA_TRIANGLES) if shape.file else shape.patch(fine=False)
-        for shape, patch in zip(visuals or collisions, patches, strict=True)
-    ]
-    corners = np.concatenate([patch.corners for patch in patches])
-    _check_size(str(path), corners)
-    pieces = [piece for shape in solids for piece in shape.pieces(max(MOST_PIECES // len(solids), 1))]
-    if len(pieces) > MOST_PIECES:
-        raise InputError(f"{path}: it has {len(pieces)} collision shapes; the limit is {MOST_PIECES}")
-    mass, centre = sum(link.mass for link in links), None
-    if mass:
-        moments = [link.mass * transformed(pose, np.array(link.centre_of_mass)) for link, pose in placed]
-        centre = tuple((np.sum(moments, axis=0) / mass).tolist())
-    return ObjectModel(
-        path.name,
-        touch_surface(corners, smooth),
-        looks.copy,
-        partial(Solid.of, pieces),
-        mass or _typical_mass(corners),
-        next((link.friction for link in links if link.friction), FRICTION),
-        centre_of_mass=centre,
-    )
+_file_object = lru_cache(maxsize=8)(_as_it_is)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
+from vtsim.geometry.poses import transformed
 from vtsim.geometry.surface import Surface
 from vtsim.render.raster import EMPTY, orthographic, rasterise
 
@@ -13,6 +14,9 @@ STEP = 0.001  # m, the maps' resolution
 MAX_WIDTH, MIN_WIDTH = 0.1, 0.002  # m
 MIN_HEIGHT = 0.011  # m: lower, the fingertips would meet the table
 MAX_SINK = 0.045  # m below the object's top
+_BELOW_TOP = 0.003  # m from the object's top to a site, at least; or above it, at most, if it is low
+LOWEST = MIN_HEIGHT - _BELOW_TOP  # m: the height of the lowest object that can be held
+_BEARING = 4e-4  # m: the dent at which the width of a contact is taken
 _PAD = (21, 15)  # steps along z and y of a typical pad
 _DOME_RADIUS = 0.06  # m
 _FINGER_RECESS = 0.004  # m by which a finger stands back from its pad
@@ -29,19 +33,27 @@ class Site(NamedTuple):
 
 
 class Silhouette:
-    """Maps over (z, y) of the first surface that each pad meets: x from the left, and -x from the right."""
+    """Maps over (z, y) of the first surface that each pad meets: x from the left, and -x from the right.
 
-    def __init__(self, surface: Surface) -> None:
-        low, high = surface.corners.min(axis=(0, 1)), surface.corners.max(axis=(0, 1))
+    With `table_from_model`, the surface is first put on the table, and only what the fingers reach is mapped.
+    """
+
+    def __init__(self, surface: Surface, table_from_model: np.ndarray | None = None) -> None:
+        pose = np.eye(4) if table_from_model is None else table_from_model
+        points = surface.corners.reshape(-1, 3)
+        points = points if table_from_model is None else transformed(pose, points)
+        low, high = points.min(axis=0), points.max(axis=0)
         self.top = float(high[2])
         half_columns = int(max(-low[1], high[1]) / STEP) + 2
         self.y = np.arange(-half_columns, half_columns + 1) * STEP
-        self.z = (np.arange(int(self.top / STEP) + 2) + 0.5) * STEP
+        self.z = (np.arange(int(max(self.top, MIN_HEIGHT + _BELOW_TOP) / STEP) + 2) + 0.5) * STEP
+        if table_from_model is not None:
+            self.z = self.z[self.z > self.top - MAX_SINK - _PAD[0] * STEP]
         shape = (len(self.z), len(self.y))
         sides = np.array(
             [[(0, 1, 0, 0), (0, 0, 1, -self.z.mean()), (s, 0, 0, 0), (0, 0, 0, 1)] for s in (1, -1)]
         )
-        views = orthographic((shape[0] * STEP, shape[1] * STEP), shape) @ sides
+        views = orthographic((shape[0] * STEP, shape[1] * STEP), shape) @ sides @ pose
         self.faces = rasterise(surface, views[:, None], shape, -1.0, 1.0).depth
 
     @cached_property
@@ -76,13 +88,16 @@ class Silhouette:
         above = np.minimum.accumulate(
             ndimage.minimum_filter1d(self.faces, _FINGER_WIDTH, axis=2)[:, ::-1], axis=1
         )[:, ::-1]
+        solid, highest = np.asarray((self.faces < EMPTY).all(axis=0)), self.top - _BELOW_TOP
+        if highest < MIN_HEIGHT + STEP / 2:  # a low object is held by the lower half of each pad
+            solid[:], highest = solid[self.z > LOWEST].any(axis=0), MIN_HEIGHT + STEP
         usable = (
-            (self.faces < EMPTY).all(axis=0)
+            solid
             & (width > MIN_WIDTH)
             & (width < MAX_WIDTH)
             & (askew < 0.15 * width + 0.001)
             & (above > stops - _FINGER_RECESS).all(axis=0)
-            & ((self.z >= max(MIN_HEIGHT, self.top - MAX_SINK)) & (self.z <= self.top - 0.003))[:, None]
+            & ((self.z >= max(MIN_HEIGHT, self.top - MAX_SINK)) & (self.z <= highest))[:, None]
         )
         squarest = slope[usable].min(initial=np.inf)
         rows, columns = np.nonzero(usable & (slope < min(squarest + 0.04, 0.2)))
@@ -91,8 +106,16 @@ class Silhouette:
             [middle, self.y[columns], self.z[rows], width[rows, columns], slope[rows, columns]]
         ).astype(np.float32)
 
-    def site_near(self, y: float, z: float, squarest: bool = False, widest: float = MAX_WIDTH) -> Site | None:
-        """The usable site nearest to a wish. A miss in y counts most: it is a lever for the weight."""
-        sites = self.sites[self.sites[:, 3] <= widest]
-        miss = 4 * np.abs(sites[:, 1] - y) + np.abs(sites[:, 2] - z) + 2 * squarest * sites[:, 4]
-        return Site(*sites[miss.argmin(), :4].tolist()) if len(sites) else None
+    def bearing(self, site: Site) -> float:
+        """Metres along y over which the pad that touches less bears at a site. On an edge it is small."""
+        y, z = self.y - site.y, self.z - site.z
+        columns, rows = np.abs(y) <= _PAD[1] * STEP / 2, np.abs(z) <= _PAD[0] * STEP / 2
+        gaps = self.faces[:, rows][..., columns] + (y[columns] ** 2 + z[rows, None] ** 2) / (2 * _DOME_RADIUS)
+        touching = gaps < gaps.min(axis=(1, 2), keepdims=True) + _BEARING
+        return float(touching.any(axis=1).sum(axis=1).min() * STEP)
+
+
+def nearest_site(sites: np.ndarray, y: float, z: float, squarest: bool = False) -> Site:
+    """The site nearest to a wish. A miss in y counts most: it is a lever for the weight."""
+    miss = 4 * np.abs(sites[:, 1] - y) + np.abs(sites[:, 2] - z) + 2 * squarest * sites[:, 4]
+    return Site(*sites[miss.argmin(), :4].tolist())

@@ -5,11 +5,21 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 
 from vtsim.errors import InputError, check_range
-from vtsim.geometry.poses import REACH, Quaternion, Vector, pose_matrix, quaternion_of, transformed
+from vtsim.geometry.poses import (
+    REACH,
+    Quaternion,
+    Vector,
+    as_quaternion,
+    as_vector,
+    pose_matrix,
+    quaternion_of,
+    transformed,
+)
 from vtsim.geometry.surface import Patch, Surface
 from vtsim.objects import ObjectModel
 from vtsim.scene.bullet import MARGIN, Client, pybullet
@@ -33,13 +43,13 @@ class Body:
     """An object as it was added to a world."""
 
     model: ObjectModel
-    position: Vector  # of its own frame
+    position: Vector  # of its model's frame
     orientation: Quaternion
     mass: float  # kg
     friction: float  # against a gel
-    centre_of_mass: Vector  # m, in its own frame
+    centre_of_mass: Vector  # m, in that frame
     fixed: bool = False
-    friction_map: Callable[[np.ndarray], float] | None = None  # a factor at each point of its own frame
+    friction_map: Callable[[np.ndarray], float] | None = None  # a factor at each point of the object's frame
 
     def __post_init__(self) -> None:
         check_range("mass", self.mass, LIGHTEST, HEAVIEST, "kg")
@@ -56,6 +66,26 @@ class Body:
     def moments(self) -> np.ndarray:
         """Its principal moments of inertia, for each kilogram (m^2)."""
         return np.maximum(principal(self.model.solid.inertia)[0], 1e-7)
+
+
+def placement(
+    model: ObjectModel, position: Any, orientation: Any, centre_of_mass: Any
+) -> tuple[Vector, Quaternion, Vector]:
+    """A `Body`'s position, orientation and centre of mass, from those of the object's own frame."""
+    turn, shift = as_quaternion("orientation", orientation), model.model_from_object
+    reach = REACH if shift is None else REACH + float(np.linalg.norm(shift[:3, 3]))
+    position = as_vector("position", position, reach)
+    centre = None if centre_of_mass is None else as_vector("centre_of_mass", centre_of_mass, reach)
+    if shift is not None:
+        world_from_model = pose_matrix(position, turn) @ np.linalg.inv(shift)
+        position = as_vector("the place of the object's shape", world_from_model[:3, 3].tolist())
+        turn, centre = quaternion_of(world_from_model), centre and tuple(transformed(shift, np.array(centre)))
+    return position, turn, as_vector("centre_of_mass", centre or model.centre_of_mass or model.solid.centroid)
+
+
+def own_mass(model: ObjectModel, fixed: bool) -> float:
+    """An assumed mass is brought within the limits. A free object's stated one is never changed."""
+    return model.mass if "mass" in model.stated and not fixed else min(max(model.mass, LIGHTEST), HEAVIEST)
 
 
 def create_object(client: Client, body: Body) -> int:
@@ -122,6 +152,7 @@ class Bodies:
             raise InputError(f"{self.objects[number].model.name} is fixed")
 
     def pose(self, number: int) -> np.ndarray:
+        """(4, 4): its model's frame in the world."""
         if number == self.table:
             return np.eye(4)
         if number in self.soft:
@@ -136,10 +167,11 @@ class Bodies:
         """Against a gel."""
         return self._table_grip if number == self.table else self.objects[number].friction
 
-    def grips(self, number: int, sensor_from_object: np.ndarray) -> list[float]:
+    def grips(self, number: int, sensor_from_model: np.ndarray) -> list[float]:
         """The factor on its friction under the centre of each gel."""
         if number == self.table or (friction_map := self.objects[number].friction_map) is None:
             return [1.0, 1.0]
+        sensor_from_object = self.objects[number].model.object_pose(sensor_from_model)
         return [friction_map(point) for point in np.linalg.inv(sensor_from_object)[:, :3, 3]]
 
     def set_mass(self, number: int, mass: float) -> None:

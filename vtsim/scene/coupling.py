@@ -222,8 +222,9 @@ class Coupling:
         ]
         self.gels.forget(keep=self.followed)
 
-    def measure(self, world_from_object: np.ndarray, world_from_hand: np.ndarray) -> None:
+    def measure(self, world_from_model: np.ndarray, world_from_hand: np.ndarray) -> None:
         assert self.followed is not None
+        world_from_object = self._bodies.objects[self.followed].model.object_pose(world_from_model)
         pair, soft_points = {self.followed, self._bodies.table}, self._soft.state.points
         self.grasp = measure_grasp(
             self.gels.touches[self.followed],

@@ -10,15 +10,16 @@ from typing import Any, Self
 import numpy as np
 
 from vtsim.errors import InputError, check_count, check_range
-from vtsim.geometry.poses import ORIGIN, UNTURNED, as_quaternion, as_vector, pose_matrix
+from vtsim.geometry.poses import ORIGIN, UNTURNED, as_vector, pose_matrix
 from vtsim.geometry.surface import Surface
-from vtsim.objects import deformed, object_model
+from vtsim.objects import NAMES, deformed, object_model
+from vtsim.objects.notes import warn_about
 from vtsim.robots import Robot, find_robot
 from vtsim.robots.kinematics import kinematics_of
 from vtsim.robots.shapes import link_surfaces
 from vtsim.scene.appearance import Appearance
 from vtsim.scene.arm import ERP, SimulatedArm
-from vtsim.scene.bodies import HEAVIEST, LIGHTEST, Bodies, Body
+from vtsim.scene.bodies import HEAVIEST, LIGHTEST, Bodies, Body, own_mass, placement
 from vtsim.scene.bullet import GRAVITY, Client, pybullet
 from vtsim.scene.cameras import HandCamera, TouchCamera
 from vtsim.scene.contacts import points_on
@@ -152,23 +153,25 @@ class World:
         """
         if len(self.scene.bodies) >= MAX_OBJECTS:
             raise InputError(f"a world holds at most {MAX_OBJECTS} objects")
-        (x, y, z), turn = as_vector("position", position), as_quaternion("orientation", orientation)
         model = object_model(source, fixed, smooth)
+        (x, y, z), turn, centre = placement(model, position, orientation, centre_of_mass)
         points = model.touch.corners if model.soft else model.solid.hull
         lowest = float((points @ pose_matrix(ORIGIN, turn)[2, :3]).min())
         if not fixed and z + lowest < -_BURIED:
             z = -lowest  # Bullet would shoot it out of the table
-        centre = (model.centre_of_mass or model.solid.centroid) if centre_of_mass is None else centre_of_mass
         body = Body(
             model,
             (x, y, z),
             turn,
-            min(max(model.mass, LIGHTEST), HEAVIEST) if mass is None else mass,
+            own_mass(model, bool(fixed)) if mass is None else mass,
             model.friction if friction is None else friction,
-            as_vector("centre_of_mass", centre),
+            centre,
             bool(fixed),
             friction_map,
         )
+        if model is not source and model.soft is None and model.name not in NAMES:
+            given = {"mass": mass, "friction": friction}
+            warn_about(model, [name for name, value in given.items() if fixed or value is not None])
         number = self._add(body)
         self._soft.forget_poses()
         self.scene = replace(self.scene, bodies=(*self.scene.bodies, body))
@@ -233,7 +236,7 @@ class World:
     def pose(self, body: int) -> np.ndarray:
         """(4, 4): an object's own frame in the world. For a soft one, that which fits its mass best."""
         self._bodies.check(body)
-        return self._bodies.pose(body)
+        return self._bodies.objects[body].model.object_pose(self._bodies.pose(body))
 
     def mass(self, body: int) -> float:
         self._bodies.check(body, free=True)

@@ -11,7 +11,7 @@ from scipy import ndimage
 
 from vtsim.errors import InputError
 from vtsim.geometry import shapes
-from vtsim.geometry.mesh_files import read_mesh
+from vtsim.geometry.mesh_files import Y_UP, read_mesh
 from vtsim.geometry.remesh import decimated, planar_uv
 from vtsim.geometry.smoothing import corner_normals
 from vtsim.geometry.surface import NORMAL, Material, Patch, Surface
@@ -86,6 +86,8 @@ class _Solid:
 
     corners: np.ndarray
     size: np.ndarray
+    solid_from_file: np.ndarray  # (4, 4), once the file is scaled so that its longest side is 1
+    extent: float  # that side, in the file's units
 
     @cached_property
     def distances(self) -> np.ndarray:
@@ -133,6 +135,18 @@ class MeshShape:
             return replace(planar_uv(patch), normals=corner_normals(patch.corners))
         return planar_uv(decimated(patch, 3000))
 
+    @property
+    def file_scale(self) -> float:
+        """Metres in one of its file's units."""
+        return self.longest / self.solid.extent
+
+    @property
+    def shape_from_file(self) -> np.ndarray:
+        """(4, 4), for the file's points in metres."""
+        pose = self.solid.solid_from_file.copy()
+        pose[:3, 3] *= self.longest
+        return pose
+
     def scaled(self, factor: float) -> "MeshShape":
         return MeshShape(self.solid, _rounded((self.longest,) * 3, factor)[0])
 
@@ -148,17 +162,19 @@ def mesh_shape(path: Path, longest: float) -> MeshShape:
 def _solid(path: Path, modified: int) -> _Solid:
     import trimesh
 
-    corners = read_mesh(path).corners
-    corners = corners[..., [2, 0, 1]] if path.suffix.lower() == ".glb" else corners  # glTF has y up
+    axes = [2, 0, 1] if path.suffix.lower() in Y_UP else [0, 1, 2]
+    corners = read_mesh(path).corners[..., axes]
     low, high = corners.min(axis=(0, 1)), corners.max(axis=(0, 1))
-    corners = (corners - (*(low + high)[:2] / 2, low[2])) / (high - low).max()
+    foot, extent = np.array((*(low + high)[:2] / 2, low[2])), float((high - low).max())
+    corners, pose = (corners - foot) / extent, np.eye(4)
+    pose[:3] = np.column_stack([np.eye(3)[axes], -foot / extent])
     mesh = trimesh.Trimesh(**trimesh.triangles.to_kwargs(corners))
     mesh.update_faces(mesh.nondegenerate_faces(1e-12))
     if not (mesh.is_watertight and mesh.is_winding_consistent):
         raise InputError(
             f"{path}: the mesh is not closed, or its faces are wound both ways, so it can't be filled"
         )
-    return _Solid(corners if mesh.volume > 0 else corners[:, ::-1], (high - low) / (high - low).max())
+    return _Solid(corners if mesh.volume > 0 else corners[:, ::-1], (high - low) / extent, pose, extent)
 
 
 def surface_near(shape: Shape, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -1,9 +1,11 @@
 """The objects of a dataset, and their split."""
 
+import os
 import sys
+import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
@@ -12,37 +14,43 @@ from tqdm import tqdm
 from vtsim.data.layout import checksum
 from vtsim.data.splits import split_families
 from vtsim.errors import InputError, check_choice
-from vtsim.geometry.mesh_files import SUFFIXES
 from vtsim.objects import object_model
 from vtsim.objects.catalogue import NAMES
-from vtsim.objects.meshes import load_mesh, mesh_in_metres
+from vtsim.objects.folders import scan_folder
+from vtsim.objects.listing import TABLE, Listing, parse_unit, plain_path
+from vtsim.objects.meshes import read_user_file
 from vtsim.objects.model import ObjectModel
+from vtsim.objects.notes import ObjectWarning
+from vtsim.objects.twins import Candidate, find_twins
 from vtsim.soft import soft_object
 from vtsim.soft.catalogue import is_soft
 from vtsim_envs.core.grasps import find_object
-
-MAX_MESHES = 20_000
+from vtsim_envs.generation.object_records import CHECKSUMS, record_line, rigid_record, soft_record
 
 
 @dataclass(frozen=True)
 class ObjectSet:
     names: tuple[str, ...]
-    folder: Path | None = None  # of meshes, whose names are their paths inside it
+    folder: Path | None = None  # of a user's files, whose names are their paths inside it
+    listings: dict[str, Listing] = field(default_factory=dict, hash=False)  # what the user states of each
 
     def path(self, name: str) -> Path | None:
         """The object's file, or None if it is of the catalogue."""
         return None if self.folder is None else self.folder / name
 
     def model(self, name: str, rng: np.random.Generator) -> ObjectModel:
-        """The object in its file's frame, in metres. A soft one is a new instance."""
+        """The object in its file's frame, in metres. A soft one is a new instance, in its own frame."""
         path = self.path(name)
         if is_soft(path or name):
             return object_model(soft_object(path or name).instance(rng))
-        return object_model(name) if path is None else mesh_in_metres(path)
+        return object_model(name) if path is None else read_user_file(path, self._listing(name)).in_file_frame
 
     def load(self, name: str, rng: np.random.Generator) -> ObjectModel:
         """The object, ready for `draw_grasp`."""
-        return find_object(self.path(name) or name, rng)
+        path = self.path(name)
+        if path is None or is_soft(path):
+            return find_object(path or name, rng)
+        return read_user_file(path, self._listing(name)).object
 
     def name_for(self, episode: int, seed: int) -> str:
         """Every object takes a turn before any has a second."""
@@ -52,75 +60,89 @@ class ObjectSet:
     def splits(self, seed: int) -> dict[str, list[str]]:
         return split_families({name: self._family(name) for name in self.names}, seed)
 
+    def _listing(self, name: str) -> Listing:
+        return self.listings.get(name, Listing())
+
     def _family(self, name: str) -> str:
-        return name.split("-")[0] if name in NAMES and self.folder is None else name
+        if self.folder is None and name in NAMES:
+            return name.split("-")[0]
+        return self._listing(name).family or name
 
 
 def gather_objects(
     folder: str, names: Sequence[str], units: str = "", progress: bool = False, graspable: bool = True
 ) -> tuple[ObjectSet, dict[str, Any]]:
-    """The usable objects, and what the manifest records of a user's meshes."""
+    """The usable objects, and what the manifest records of a user's files.
 
-    def notify(message: str) -> None:
-        if progress:
-            tqdm.write(message, sys.stderr)
-
-    check = find_object if graspable else object_model
+    `units` is that of plain meshes which `objects.csv` gives none. With `progress` a line is printed for each
+    object; otherwise what was assumed, scaled, missing or skipped is an `ObjectWarning`.
+    """
+    units, load = parse_unit(units), find_object if graspable else object_model
     if not folder:
         for name in names:
             if Path(name).suffix:
                 raise InputError(f"to use the file {name}, give its folder as the objects")
-            check(name)
+            load(name)
         return ObjectSet(tuple(dict.fromkeys(names)) or NAMES), {}
-    root = Path(folder)
-    found = _mesh_names(root)
-    for name in names:
-        check_choice("mesh", name, found)
-    wanted = sorted(set(names)) or found
-    used: dict[str, Any] = {}
-    skipped: dict[str, str] = {}
-    shapes: dict[int, str] = {}
-    for name in tqdm(wanted, "Reading meshes", leave=False, disable=not progress or len(wanted) < 50):
+    found, leftovers, tables = scan_folder(Path(folder))
+    root, skipped = plain_path(Path(folder)), {} if names else dict(leftovers)
+    wanted = sorted({_full_name(name, list(found)) for name in names}) or list(found)
+    listings = {name: found[name]._replace(units=found[name].units or units) for name in wanted}
+    used, candidates = {}, {}
+    for name in tqdm(wanted, "Reading objects", leave=False, disable=not progress or len(wanted) < 50):
+        path = root / name
         try:
-            if (soft := is_soft(root / name)) or not graspable:
-                (check if soft else mesh_in_metres)(root / name)
-                used[name] = {"sha256": checksum(root / name), "scale": 1}
+            if is_soft(path):
+                used[name] = soft_record(path, load(path), found[name])
                 continue
-            mesh = load_mesh(root / name)
-            if (twin := shapes.setdefault(mesh.fingerprint, name)) != name:
-                raise InputError(
-                    f"{root / name}: it is the same shape as {twin}, and would leak between splits"
-                )
-        except InputError as error:
-            skipped[name] = str(error).removeprefix(f"{root / name}: ")
-            notify(f"Error: skipped {error}")
-            continue
-        used[name] = {"sha256": checksum(root / name), "scale": mesh.scale}
-        if mesh.note:
-            notify(f"{name}: {mesh.note}")
+            mesh = read_user_file(path, listings[name])
+            if graspable:
+                mesh.check_graspable()
+            used[name], candidates[name] = rigid_record(mesh, found[name]), Candidate.of(mesh.asset)
+        except (InputError, OSError) as error:
+            skipped[name] = str(error).removeprefix(f"{path}: ").replace(f"{root}{os.sep}", "")
+    twins = find_twins(candidates, lambda name: read_user_file(root / name, listings[name]).asset.corners)
+    for name, (twin, factor) in twins.items():
+        del used[name]
+        skipped[name] = f"it is the same shape as {twin}, which is kept; both would leak between splits"
+        if factor != 1:
+            skipped[name] += f". It seems to be in another unit; if not, state `units` in {TABLE}"
     if not used:
         reasons = "; ".join(f"{name}: {reason}" for name, reason in list(skipped.items())[:5])
-        raise InputError(f"no mesh in {root} can be used. {reasons}")
-    return ObjectSet(tuple(used), root.resolve()), {"meshes": used, "skipped": skipped}
+        raise InputError(f"no mesh in {folder} can be used. {reasons}")
+    _tell(used, skipped, progress)
+    inputs = {"meshes": used, "skipped": skipped, "tables": {name: checksum(root / name) for name in tables}}
+    return ObjectSet(tuple(used), root, {name: listings[name] for name in used}), inputs
+
+
+def _full_name(name: str, known: list[str]) -> str:
+    """A model may go by its folder, or a file without its suffix, where that leaves no doubt."""
+    wanted = PurePosixPath(name.replace("\\", "/"))
+    paths = map(PurePosixPath, () if name in known else known)
+    matches = [str(path) for path in paths if wanted in (path, path.parent, path.with_suffix(""))]
+    if len(matches) == 1:
+        return matches[0]
+    check_choice("mesh", name, known)
+    return name
+
+
+def _tell(used: dict[str, Any], skipped: dict[str, str], progress: bool) -> None:
+    lines = [(record_line(name, one), bool(one["assumed"] or one["notes"])) for name, one in used.items()]
+    for line, doubtful in lines + [(f"{name}: skipped: {why}", True) for name, why in skipped.items()]:
+        if progress:
+            tqdm.write(line, sys.stderr)
+        elif doubtful:
+            warnings.warn(line, ObjectWarning, stacklevel=4)
 
 
 def object_results(inputs: dict[str, Any]) -> dict[str, Any]:
     """What a command's result says of a user's objects, from the `inputs` of `gather_objects`."""
-    scaled = {name: mesh["scale"] for name, mesh in inputs.get("meshes", {}).items() if mesh["scale"] != 1}
-    return {"scaled": scaled, "skipped": inputs.get("skipped", {})}
-
-
-def _mesh_names(root: Path) -> list[str]:
-    if not root.is_dir():
-        raise InputError(f"{root} is not a folder of meshes")
-    names = []
-    for path in root.rglob("*"):
-        inside = path.relative_to(root)
-        hidden = any(part.startswith((".", "__MACOSX")) for part in inside.parts)
-        if path.suffix.lower() in (*SUFFIXES, ".toml") and path.is_file() and not hidden:
-            names.append(inside.as_posix())
-        if len(names) > MAX_MESHES:
-            raise InputError(f"{root} holds more than {MAX_MESHES:,} meshes")
-    if not names:
-        raise InputError(f"{root} holds no {', '.join(SUFFIXES)} or .toml files")
-    return sorted(names)
+    records = inputs.get("meshes", {})
+    return {
+        "objects": {
+            name: {key: value for key, value in record.items() if key not in CHECKSUMS}
+            for name, record in records.items()
+        },
+        "scaled": {name: record["scale"] for name, record in records.items() if record["scale"] != 1},
+        "skipped": inputs.get("skipped", {}),
+    }

@@ -19,7 +19,7 @@ from vtsim.scene.bullet import GRAVITY
 from vtsim.soft import catalogue
 from vtsim.soft.stiffness import pad_stiffness
 from vtsim_envs.core.draws import log_uniform
-from vtsim_envs.core.grasps import Grasp, find_object, site_near
+from vtsim_envs.core.grasps import Grasp, find_object, has_stated_centre, stand
 from vtsim_envs.grip.levels import SUITED, Level
 from vtsim_envs.procedures import carry
 from vtsim_envs.procedures.carry import RATE, TIMES, Carry, smooth_step
@@ -78,9 +78,11 @@ def draw_episode(
     """`pinned` has the `object`, and any of `carry`, `mass`, `friction`, `strength` and `nominal`."""
     source, forces, nominal = pinned["object"], FORCE_RANGES[gripper], bool(pinned.get("nominal"))
     named = isinstance(source, str) and source in catalogue.NAMES
-    body = _soft(source) if named else find_object(source)
+    body = _soft(source) if named else find_object(source, given=("mass", "friction"))  # drawn below
+    pinned = {name: getattr(body, name) for name in body.stated} | pinned
     lightest, heaviest = SUITED[gripper].masses
     typical = lightest * (heaviest / lightest) ** (zlib.crc32(body.name.encode()) / 2**32)
+    typical = body.mass if "mass" in body.stated else typical
     mass, friction = typical * log_uniform(rng, 0.7, 1.4), log_uniform(rng, *level.friction)
     lever, headroom = np.clip(rng.normal(), -2, 2) * level.lever, log_uniform(rng, *level.headroom)
     path = Carry(
@@ -92,16 +94,18 @@ def draw_episode(
     for tick in rng.integers(int(carry.CARRY * RATE), int((carry.LOWER + 0.3) * RATE), level.taps):
         taps[tick : tick + _TAP_TICKS] = rng.uniform(*level.tap) * GRAVITY
     patchiness, strain = Ripple.drawn(rng, 0.02, 0.005, 0.05), log_uniform(rng, 0.03, 0.2)
-    _, middle, height = body.silhouette.centroid.tolist()
-    site = site_near(body, middle, height, robot, squarest=True)
+    stance = stand(body, robot)
+    across, middle, height = stance.centre.tolist()
+    site = stance.site_near(middle, height, squarest=True)
     if nominal:
         mass, friction, lever, patchiness = typical, math.sqrt(math.prod(level.friction)), 0.0, Ripple()
         path, filled, taps = Carry(), np.ones(len(TIMES)), 0 * taps
     path = pinned.get("carry") or path
 
     def weighing(mass: float) -> tuple[GripEpisode, float]:
-        centre = site.x, site.y - lever, height
-        grasp = Grasp(body, site, mass, pinned.get("friction", friction), centre, patchiness=patchiness)
+        centre = (across, middle, height) if has_stated_centre(body) else (site.x, site.y - lever, height)
+        grip, pose = pinned.get("friction", friction), stance.table_from_model
+        grasp = Grasp(body, site, mass, grip, centre, patchiness=patchiness, table_from_model=pose)
         masses = mass * filled
         episode = GripEpisode(
             grasp, path, masses, masses * taps, math.inf, math.inf, typical, int(start * RATE)
