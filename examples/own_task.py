@@ -11,7 +11,8 @@ class PressWall(GripperTask):
     action_space = gym.spaces.Box(-1, 1, (1,))  # the hand's step along y, in mm
 
     def build(self, world, rng):
-        self.block = world.add(trimesh.creation.box((0.03, 0.04, 0.03)), (0, 0, 0.05), mass=0.05)
+        block = trimesh.creation.box((0.03, 0.04, 0.03))
+        self.block = world.add(block, (0, 0, 0.05), mass=0.05, friction=0.8)
         wall = trimesh.creation.box((0.1, 0.01, 0.1))
         self.wall = world.add(wall, (0, rng.uniform(0.035, 0.05), 0.05), fixed=True)
         world.arm.place((0, 0, 0.05))

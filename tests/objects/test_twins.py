@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import trimesh
+from PIL import Image
 from scipy.spatial.transform import Rotation
 
 from vtsim.geometry.congruence import CentredMesh, congruent
@@ -52,3 +53,10 @@ def test_a_folder_keeps_the_copy_with_stated_physics(tmp_path):
     assert objects.names == ("larger.stl", "tenfold.stl", "weighed.glb")
     assert sorted(inputs["skipped"]) == ["a.stl", "inches.obj", "millimetres.ply"]
     assert all("same shape as weighed.glb" in reason for reason in inputs["skipped"].values())
+
+
+def test_one_plate_with_two_height_maps_is_two_objects_to_touch(tmp_path):
+    for name, level in (("a", 10), ("b", 10), ("c", 200)):
+        box((0.05, 0.05, 0.01)).export(tmp_path / f"{name}.stl")
+        Image.new("L", (8, 8), level).save(tmp_path / f"{name}.height.png")
+    assert gather_objects(str(tmp_path), (), graspable=False)[0].names == ("a.stl", "c.stl")

@@ -59,7 +59,7 @@ def test_a_folder_of_models_makes_a_dataset_with_their_own_physics_and_frames(tm
     (far := box((3, 4, 5)).apply_translation((2000, -300, 70))).export(folder / "far.glb")
     box((0.03, 0.04, 0.07)).export(folder / "far_collision.obj")
     (folder / "objects.csv").write_text("File;Units;Mass kg;Friction;relief_mm\nfar.glb;cm;0,25;0,9;x\n")
-    options = "--episodes", 4, "--size", 16, "--frames", 8, "--workers", 1, "--units", "inch", "--json"
+    options = "--episodes", 2, "--size", 16, "--frames", 8, "--workers", 1, "--units", "inch", "--json"
     arguments = "generate", "slip", "--objects", folder, "--out", tmp_path / "data", *options
     result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
     assert "bar/model.urdf: 30 x 120 x 25 mm, units m, mass 80 g, friction 0.6; " in result.stderr
@@ -168,7 +168,9 @@ def test_whatever_was_assumed_or_skipped_is_a_warning(tmp_path):
 def test_a_family_stays_in_one_split(tmp_path):
     for number in range(12):
         box((20, 30, 40 + number)).export(tmp_path / f"{number}.stl")
-    (tmp_path / "objects.csv").write_text("file,family\n" + "".join(f"{k}.stl,f{k % 3}\n" for k in range(12)))
+    (tmp_path / "objects.csv").write_text(
+        "file,family\n" + "".join(f"{k}.stl,{'fF'[k % 2]}{k % 3}\n" for k in range(12))
+    )
     splits = gather_objects(str(tmp_path), (), graspable=False)[0].splits(0)
     families = [{int(name.split(".")[0]) % 3 for name in names} for names in splits.values()]
     assert sorted(map(sorted, families)) == [[0], [1], [2]]

@@ -14,6 +14,7 @@ from vtsim.geometry.surface import TEXTURE_SIZE, Material, Patch
 
 SUFFIXES = (".obj", ".stl", ".ply", ".glb", ".gltf", ".dae", ".off")
 Y_UP = (".glb", ".gltf")
+_IMAGES = (".png", ".jpg", ".jpeg", ".bmp", ".tga", ".tif", ".tiff", ".webp")
 MAX_BYTES, MAX_TRIANGLES = 200 << 20, 2_000_000
 
 
@@ -42,7 +43,7 @@ class _Companions:
         path = next((path for path in paths if path.is_file() and path.stat().st_size <= MAX_BYTES), None)
         if path is not None:
             self.found[path] = None
-        if path is None or (path.suffix.lower() not in (".mtl", ".bin") and read_texture(path) is None):
+        if path is None or (path.suffix.lower() in _IMAGES and read_texture(path) is None):
             self.missing[name] = None
             raise FileNotFoundError(name)
         if path.suffix.lower() != ".mtl":

@@ -1,6 +1,7 @@
 """What a user states about their files: `objects.csv`, and the unit of their meshes."""
 
 import os
+import unicodedata
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -58,15 +59,18 @@ def _listings(table: Path, modified: int, size: int) -> dict[Path, Listing]:
             raise InputError(f"{table}: its column {column} would be ignored; give {_MISNAMED[column]}")
     listings: dict[Path, Listing] = {}
     for line, (file, *cells) in read_table(table, ("file",), _COLUMNS):
-        where, path = f"{table}, line {line}", plain_path(table.parent / file.replace("\\", "/"))
-        if not path.is_file():
+        where = f"{table}, line {line}"
+        # macOS and other systems spell accents differently.
+        spellings = file, unicodedata.normalize("NFC", file), unicodedata.normalize("NFD", file)
+        paths = (plain_path(table.parent / name.replace("\\", "/")) for name in spellings)
+        if (path := next((path for path in paths if path.is_file()), None)) is None:
             raise InputError(f"{where}: there is no file {file!r} in {table.parent}")
         units, mass, friction, family = ("" if cell.lower() in _BLANKS else cell for cell in cells)
         listing = Listing(
             parse_unit(units, f"{where}: units"),
             _number(mass, f"{where}: mass_kg", 1e-6, 100),
             _number(friction, f"{where}: friction", 0.01, 3),
-            family,
+            family.casefold(),
         )
         if listings.setdefault(path, listing) != listing:
             raise InputError(f"{where}: {file} is listed twice, with different values")

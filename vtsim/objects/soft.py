@@ -11,7 +11,7 @@ from vtsim.geometry.surface import NORMAL, RADIUS, UV, Material, Patch, Surface
 from vtsim.objects.model import ObjectModel
 from vtsim.render.patterns import label, paint
 from vtsim.soft import SoftObject
-from vtsim.soft.shapes import Shape, surface_near
+from vtsim.soft.shapes import MeshShape, Shape, surface_near
 
 _SEGMENTS = 14  # at least, along the longest side
 
@@ -65,6 +65,12 @@ def finish(soft: SoftObject) -> Material:
 
 def _looks(soft: SoftObject) -> list[Patch]:
     return [skin(soft.solid, soft.print_seed)]
+
+
+def posed_as_its_file(model: ObjectModel) -> ObjectModel:
+    """A soft object made from a mesh, with poses in that file's frame. Any other model is unchanged."""
+    solid = model.soft and model.soft.solid
+    return replace(model, model_from_object=solid.shape_from_file) if isinstance(solid, MeshShape) else model
 
 
 def soft_model(soft: SoftObject) -> ObjectModel:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from vtsim.objects import NAMES, ObjectModel, object_model
 from vtsim.objects.meshes import GRASP_FRICTIONS, GRASP_MASSES, load_mesh
 from vtsim.objects.notes import warn_about
 from vtsim.objects.silhouette import LOWEST, MAX_WIDTH, Site
+from vtsim.objects.soft import posed_as_its_file
 from vtsim.objects.stances import CENTRED, Stance
 from vtsim.ripple import FLAT, Ripple
 from vtsim.robots import Robot, find_robot
@@ -23,7 +24,6 @@ from vtsim.scene import World
 from vtsim.scene.bullet import GRAVITY
 from vtsim.soft import SoftObject, soft_object
 from vtsim.soft.catalogue import is_soft
-from vtsim.soft.shapes import MeshShape
 from vtsim_envs.core.draws import log_uniform
 
 CLEARANCE = 0.001  # m from each pad to the object at the start
@@ -94,14 +94,13 @@ def find_object(
     What is assumed of a file is a warning, but for a mass or a friction that is `given` elsewhere.
     """
     if isinstance(name, SoftObject) or is_soft(name):
-        model = object_model(soft_object(name) if rng is None else soft_object(name).instance(rng))
+        soft = soft_object(name) if rng is None else soft_object(name).instance(rng)
+        model = posed_as_its_file(object_model(soft))
         if not len(model.silhouette.sites):
             raise InputError(
                 f"{model.name} can't be grasped: it has no sides under {MAX_WIDTH * 1e3:g} mm apart "
                 f"along x, at least {LOWEST * 1e3:g} mm above the table"
             )
-        if isinstance(solid := model.soft and model.soft.solid, MeshShape):
-            return replace(model, model_from_object=solid.shape_from_file)
         return model
     if name in NAMES or not Path(name).suffix:
         return object_model(str(name))

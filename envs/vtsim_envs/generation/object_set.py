@@ -21,6 +21,8 @@ from vtsim.objects.listing import TABLE, Listing, parse_unit, plain_path
 from vtsim.objects.meshes import read_user_file
 from vtsim.objects.model import ObjectModel
 from vtsim.objects.notes import ObjectWarning
+from vtsim.objects.relief import find_reliefs
+from vtsim.objects.soft import posed_as_its_file
 from vtsim.objects.twins import Candidate, find_twins
 from vtsim.soft import soft_object
 from vtsim.soft.catalogue import is_soft
@@ -39,10 +41,13 @@ class ObjectSet:
         return None if self.folder is None else self.folder / name
 
     def model(self, name: str, rng: np.random.Generator) -> ObjectModel:
-        """The object in its file's frame, in metres. A soft one is a new instance, in its own frame."""
+        """The object in its file's frame, in metres.
+
+        A soft one is a new instance, standing on z = 0; its `model_from_object` leads from its mesh's frame.
+        """
         path = self.path(name)
         if is_soft(path or name):
-            return object_model(soft_object(path or name).instance(rng))
+            return posed_as_its_file(object_model(soft_object(path or name).instance(rng)))
         return object_model(name) if path is None else read_user_file(path, self._listing(name)).in_file_frame
 
     def load(self, name: str, rng: np.random.Generator) -> ObjectModel:
@@ -101,18 +106,36 @@ def gather_objects(
             used[name], candidates[name] = rigid_record(mesh, found[name]), Candidate.of(mesh.asset)
         except (InputError, OSError) as error:
             skipped[name] = str(error).removeprefix(f"{path}: ").replace(f"{root}{os.sep}", "")
-    twins = find_twins(candidates, lambda name: read_user_file(root / name, listings[name]).asset.corners)
-    for name, (twin, factor) in twins.items():
-        del used[name]
-        skipped[name] = f"it is the same shape as {twin}, which is kept; both would leak between splits"
-        if factor != 1:
-            skipped[name] += f". It seems to be in another unit; if not, state `units` in {TABLE}"
+    skipped |= _copies(root, candidates, listings, reliefs_matter=not graspable)
+    used = {name: record for name, record in used.items() if name not in skipped}
     if not used:
         reasons = "; ".join(f"{name}: {reason}" for name, reason in list(skipped.items())[:5])
         raise InputError(f"no mesh in {folder} can be used. {reasons}")
     _tell(used, skipped, progress)
     inputs = {"meshes": used, "skipped": skipped, "tables": {name: checksum(root / name) for name in tables}}
     return ObjectSet(tuple(used), root, {name: listings[name] for name in used}), inputs
+
+
+def _copies(
+    root: Path, candidates: dict[str, Candidate], listings: dict[str, Listing], reliefs_matter: bool
+) -> dict[str, str]:
+    """The reason for skipping each copy of a shape. To the touch, another height map makes another object."""
+
+    def corners(name: str) -> np.ndarray:
+        return read_user_file(root / name, listings[name]).asset.corners
+
+    reliefs = find_reliefs(root, list(candidates)) if reliefs_matter else {}
+    groups: dict[object, dict[str, Candidate]] = {}
+    for name, candidate in candidates.items():
+        finish = (relief := reliefs.get(name)) and (checksum(relief.image), relief.relief, relief.tile)
+        groups.setdefault(finish, {})[name] = candidate
+    doubt = f". It seems to be in another unit; if not, state `units` in {TABLE}"
+    return {
+        name: f"it is the same shape as {twin}, which is kept; both would leak between splits"
+        + doubt * (factor != 1)
+        for group in groups.values()
+        for name, (twin, factor) in find_twins(group, corners).items()
+    }
 
 
 def _full_name(name: str, known: list[str]) -> str:
