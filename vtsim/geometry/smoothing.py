@@ -29,7 +29,7 @@ def corner_normals(corners: np.ndarray) -> np.ndarray:
     areas = np.linalg.norm(normals, axis=1)  # twice
     normals /= areas[:, None] + 1e-300
 
-    one, other = _shared_sides(corners)
+    one, other = shared_sides(corners)
     bends = _angles(normals[one // 3], normals[other // 3])
     facets = _groups(len(corners), one[bends < _FLAT] // 3, other[bends < _FLAT] // 3)
     widths = areas[:, None] / (lengths + 1e-300)  # across each side
@@ -73,7 +73,7 @@ def _groups(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.asarray(connected_components(pairs, directed=False)[1])
 
 
-def _shared_sides(corners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def shared_sides(corners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Pairs of sides, numbered as their first corners, that run along one edge in opposite directions."""
     points = corners.reshape(-1, 3)
     places = np.rint((points - points.min()) * (_WELD / (np.ptp(points) + 1e-300))).astype(np.int64)

@@ -11,7 +11,7 @@ from vtsim.errors import InputError
 from vtsim.geometry.convex import MAX_PIECES
 from vtsim.geometry.poses import ORIGIN, pose_matrix
 from vtsim.geometry.remesh import decimated, planar_uv
-from vtsim.geometry.smoothing import touch_surface
+from vtsim.geometry.smoothing import corner_normals, touch_surface
 from vtsim.geometry.solid import Solid
 from vtsim.geometry.surface import Material, Patch
 from vtsim.geometry.urdf import Shape
@@ -37,7 +37,7 @@ def _looks(asset: Asset, origin: np.ndarray) -> list[Patch]:
             texture = label(np.random.default_rng(asset.seed))
             material = Material((1, 1, 1), texture=texture, texture_period=(0.09, 0.09))
             patch = planar_uv(Patch(patch.corners, material))
-        looks.append(patch)
+        looks.append(patch if primitive else replace(patch, normals=corner_normals(patch.corners)))
     return looks
 
 

@@ -40,17 +40,17 @@ class Deformable:
     """A scene whose first part is soft."""
 
     def __init__(self, parts: list[Surface]) -> None:
-        self._rest, (self.points, self._index) = Surface.join(parts), welded(parts[0].corners)
+        self.rest, (self.points, self._index) = Surface.join(parts), welded(parts[0].corners)
         self._normals = self._vertex_normals(self.points)
 
     def moved(self, motion: np.ndarray) -> Surface:
         """With each of `points` moved, and the normals turned to follow."""
-        triangles, clusters, count = self._rest.triangles.copy(), self._rest.clusters.copy(), len(self._index)
+        triangles, clusters, count = self.rest.triangles.copy(), self.rest.clusters.copy(), len(self._index)
         turn = self._vertex_normals(self.points + motion) - self._normals
         triangles[:count, :NORMAL] += motion[self._index].reshape(count, -1)
         triangles[:count, NORMAL:UV] += turn[self._index].reshape(count, -1)
         clusters[:, RADIUS] += np.abs(motion).sum(axis=1).max()
-        return replace(self._rest, triangles=triangles, clusters=clusters)
+        return replace(self.rest, triangles=triangles, clusters=clusters)
 
     def _vertex_normals(self, points: np.ndarray) -> np.ndarray:
         a, b, c = points[self._index.T]

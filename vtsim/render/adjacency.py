@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from vtsim.geometry.smoothing import _shared_sides
+from vtsim.geometry.smoothing import shared_sides
 from vtsim.geometry.surface import FIRST, MATERIAL, NORMAL, PART, UV, Surface
 
 # Columns of `adjacency`. Edge k lies opposite corner k.
@@ -30,7 +30,7 @@ def adjacency(scene: Surface) -> np.ndarray:
 def _of_part(packed: bytes) -> np.ndarray:
     triangles = np.frombuffer(packed, np.float32).reshape(-1, MATERIAL + 1)
     count, corners = len(triangles), triangles[:, :NORMAL].reshape(-1, 3, 3).astype(float)
-    one, other = _shared_sides(corners)
+    one, other = shared_sides(corners)
     own, facing = np.append(one, other), np.append(other, one)
     rows, edges, matching = own // 3, (own + 2) % 3, facing - facing % 3 + (facing + 1) % 3
     normals, uv = triangles[:, NORMAL:UV].reshape(-1, 3), triangles[:, UV:MATERIAL].reshape(-1, 2)

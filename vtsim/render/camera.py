@@ -20,7 +20,7 @@ from vtsim.render.shading import TABLE, shade
 from vtsim.render.shadow import table_shadow
 from vtsim.render.visibility import FAR, NEAR, find_visible
 
-__all__ = ["FAR", "NEAR", "TABLE", "Camera", "Frame", "Lighting", "Table", "look_at"]
+__all__ = ["FAR", "NEAR", "TABLE", "Camera", "Frame", "Lighting", "Table", "look_at", "prepare"]
 
 _LENS_BLUR = 0.45  # pixels
 _RUN_ANGLE = 0.04  # rad of the view over which light may be interpolated
@@ -79,8 +79,11 @@ class _Prepared(NamedTuple):
 _prepared: dict[int, _Prepared] = {}
 
 
-def _prepare(scene: Surface) -> _Prepared:
-    """Kept for as long as the scene's `materials` array, which a dented copy of the scene shares."""
+def prepare(scene: Surface) -> _Prepared:
+    """Kept for as long as the scene's `materials` array, which a dented copy of the scene shares.
+
+    Prepare a soft scene at rest, or its pictures would depend on which of them was drawn first.
+    """
     key = id(scene.materials)
     if key not in _prepared:
         _prepared[key] = _Prepared(adjacency(scene), mipmaps(scene.textures), find_lights(scene))
@@ -123,7 +126,7 @@ class Camera:
     def render(self, scene: Surface, poses: np.ndarray, pose: np.ndarray) -> Frame:
         """`poses` (parts, 4, 4) and the camera's `pose` are in the world."""
         (height, width), intrinsics, lighting = self.image_size, self.intrinsics, self.lighting
-        prepared, focal = _prepare(scene), float(intrinsics[0, 0])
+        prepared, focal = prepare(scene), float(intrinsics[0, 0])
         image_from_world = intrinsics @ np.linalg.inv(pose)[:3]
         rays = pose[:3, :3] @ [
             [1 / focal, 0, -width / 2 / focal],

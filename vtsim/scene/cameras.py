@@ -9,7 +9,7 @@ import numpy as np
 from vtsim.geometry.poses import pose_matrix
 from vtsim.geometry.surface import Surface
 from vtsim.objects.soft import Deformable
-from vtsim.render.camera import Frame, look_at
+from vtsim.render.camera import Frame, look_at, prepare
 from vtsim.render.noise import add_noise
 from vtsim.scene.appearance import Appearance
 from vtsim.scene.arm import SimulatedArm
@@ -89,8 +89,9 @@ class HandCamera:
             if objects[number].model.soft is not None:
                 self._soft[number] = Deformable([self._parts[number]])
         if self._whole is None:
-            self._whole = Surface.join([*map(self._part, objects), *links])
-        elif self._soft:  # with the same materials, the camera keeps what it has prepared
+            self._whole = Surface.join([*map(self._parts.__getitem__, objects), *links])
+            prepare(self._whole)
+        if self._soft:  # with the same materials, the camera keeps what it has prepared
             dented = Surface.join([*map(self._part, objects), *links])
             self._whole = replace(self._whole, triangles=dented.triangles, clusters=dented.clusters)
         return self._whole, np.array([*map(self._bodies.pose, objects), *link_poses])

@@ -5,7 +5,7 @@ import numpy as np
 from vtsim.geometry.shapes import drum, ellipse, sweep
 from vtsim.geometry.surface import Material, Surface
 from vtsim.objects.soft import Deformable, skin
-from vtsim.render.camera import Camera, Frame, look_at
+from vtsim.render.camera import Camera, Frame, look_at, prepare
 from vtsim.scene.probe_world import ProbeWorld
 
 
@@ -21,6 +21,7 @@ class ProbeCamera:
             sweep(drum(0.008, offset + 0.02, 0.4), metal, False),
         ]
         self._scene = Deformable([Surface.of([skin(soft.solid, soft.print_seed, 24)]), Surface.of(tool)])
+        prepare(self._scene.rest)
         aim = np.array([0, 0, 0.65 * soft.solid.size[2]])
         self.pose = look_at(aim + max(*soft.solid.size, 0.05) * np.array([1.1, -1.9, 1.3]), aim, (0, 0, 1))
 
