@@ -13,7 +13,7 @@ from vtsim.tactile.gel import Gel
 from vtsim.tactile.grids import cell_centres
 from vtsim.tactile.layer import GelLayer
 from vtsim.tactile.pads import GelPads, render_pads
-from vtsim.tactile.window import STEPS, on_lattice
+from vtsim.tactile.window import STEPS, on_lattice, transferred
 
 _GROOVE_FILL = 8e-4  # m: gel sinks this times pressure over E* into a groove, after Westergaard
 _GRAZING = 0.03  # of the greatest dent, within which the solver's gel and the object count as touching
@@ -31,6 +31,11 @@ class _Patch(NamedTuple):
 
     def on_lattice(self, values: np.ndarray) -> np.ndarray:
         return np.asarray(on_lattice(values[None], self.window[None])[0])
+
+    def mean_tractions(self, block: int) -> np.ndarray:
+        window = self.window.tolist()
+        shares = np.moveaxis(self.tractions, -1, 0) * np.float32(window[2] * window[3] / block**2)
+        return transferred(shares, window, (0, 0, block, block), STEPS // block)
 
     def on_pixels(self, values: np.ndarray) -> np.ndarray:
         """Interpolated at the image's size, and continued beyond the window."""
@@ -74,6 +79,13 @@ class Contact:
     def shear(self) -> np.ndarray:
         """(rows, columns, 2), Pa on the gel."""
         return reduce(np.add, [patch.on_lattice(patch.tractions[..., :2]) for patch in self._patches])
+
+    def mean_tractions(self, block: int) -> np.ndarray:
+        """(3, rows / block, columns / block), Pa: `shear` and then `pressure`, as means over square blocks.
+
+        `block` must divide 12.
+        """
+        return reduce(np.add, [patch.mean_tractions(block) for patch in self._patches])
 
     @cached_property
     def stick(self) -> np.ndarray:

@@ -74,8 +74,10 @@ class GelLayer:
         self.records = np.zeros((count, PATCH.itemsize // 4), np.float32)
         self.patches["softness"] = 1
         self._sag = gel.sag(*cell_centres(size, self.gap_shape)).astype(np.float32)
-        for index in range(count):
-            self._place(index, WHOLE)
+        self._place(0, WHOLE)
+        self.windows[1:], self.cells[1:] = WHOLE, self.cells[0]
+        for rows in (*self.influence, *self._object):
+            rows.reshape(count, -1)[1:] = rows.reshape(count, -1)[0]
 
     @property
     def soft(self) -> bool:
@@ -97,7 +99,8 @@ class GelLayer:
 
     def set_state(self, state: LayerState) -> None:
         for index, window in enumerate(state[2].tolist()):
-            self._place(index, window)
+            if window != self.windows[index].tolist():
+                self._place(index, window)
         self.cells[:], self.records[:] = state[:2]
 
     def load(self, gel: int, normal: float, friction: float, shear: Any, motion: Any, sliding: bool) -> None:
@@ -119,7 +122,7 @@ class GelLayer:
         for slot, axis in ((at.Y, 0), (at.X, 1)):
             steps = window[axis] + window[axis + 2] * (np.arange(self.window_shape[axis]) + 0.5)
             places = steps * self.lattice_step[axis] - self.size[axis] / 2
-            self.grid[index, slot] = np.expand_dims(places, 1 - axis)
+            self.grid[index, slot] = places if axis else places[:, None]
         for rows, own in zip(self.influence, self.influence_at(window), strict=True):
             rows[index * len(own) : (index + 1) * len(own)] = own
         if self.softness is not None:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from vtsim.compute import Floats, kernel, outer_loop, ti
 from vtsim.errors import InputError
 from vtsim.geometry.poses import transformed
 from vtsim.geometry.surface import Surface
@@ -19,24 +18,14 @@ from vtsim.tactile.motion import SurfaceMotion
 from vtsim.tactile.patch import AT
 from vtsim.tactile.pressure import DEEPEST
 from vtsim.tactile.relief import bridged_gaps, carve, has_relief
-from vtsim.tactile.window import SAMPLES, window_views
+from vtsim.tactile.window import SAMPLES, WHOLE, window_views
 
 if TYPE_CHECKING:
     from vtsim.tactile.sensor import TactileSensor
 
 RESOLUTION = 20  # solver cells along the long side of the window about a contact
 REACH = 0.012  # m to either side of the gel's apex in which the object is looked for
-
-
-@kernel
-def _penetration(depth: Floats, approach: Floats, sag_per_pixel: float):  # type: ignore[no-untyped-def]
-    """Turn the distance to the object into how far it passes the resting gel."""
-    height, width = depth.shape[1], depth.shape[2]
-    outer_loop()
-    for gel, i in ti.ndrange(depth.shape[0], height):
-        on_row = approach[gel] - sag_per_pixel * (i - (height - 1) / 2) ** 2
-        for j in range(width):
-            depth[gel, i, j] = on_row - sag_per_pixel * (j - (width - 1) / 2) ** 2 - depth[gel, i, j]
+_MARGIN = 6  # steps of the lattice about a window, for what is finer than the solver's samples
 
 
 class GelPads:
@@ -147,20 +136,41 @@ class GelPads:
     def overlap(self, count: int | None = None) -> np.ndarray:
         """(count, H, W), m by which the object passes the resting gel. A bulge can touch it short of that."""
         sensor, surface, patches = self.sensor, self.surface, self.patches[:count]
-        views = (orthographic(sensor.size, sensor.image_size) @ self.poses[:count])[:, None]
-        approach = np.where(patches["indentation"] > 0, patches["approach"], np.float32(-REACH))
-        bulge = patches["indentation"]  # at most
-        far = float((approach + bulge).max())
-        relief = has_relief(surface)
-        depth, hits = rasterise(surface, views, sensor.image_size, -REACH, far, relief, curved=True)
-        sag = sensor.pixel_size**2 / (2 * sensor.gel.dome_radius)
-        if self.layer.soft:  # its surface has taken the gel's shape, and only its relief is its own
-            depth = np.where(depth < EMPTY, -self.smooth_dent(count), depth)
-            approach, sag = np.zeros_like(approach), 0.0
-        _penetration(depth, approach, sag)
-        if relief:
-            carve(surface, views, hits, depth)
-        return depth
+        views = (orthographic(sensor.size, sensor.image_size) @ self.poses[:count])[:, None, None]
+        overlaps = np.full((len(patches), *sensor.image_size), -EMPTY, np.float32)
+        dents, relief = self.smooth_dent(count) if self.layer.soft else None, has_relief(surface)
+        for gel, (approach, bulge) in enumerate(patches[["approach", "indentation"]].tolist()):
+            if bulge <= 0:
+                continue
+            rows, columns = box = self._pixels(gel)
+            views[gel, ..., :2, 3] -= columns.start, rows.start
+            shape, far = (
+                overlaps[gel][box].shape,
+                approach + bulge,
+            )  # no bulge is higher than the dent is deep
+            depth, hits = rasterise(surface, views[gel], shape, -REACH, far, relief, curved=True)
+            if dents is None:
+                passed = (np.float32(approach) - sensor.sag[box]) - depth
+            else:  # its surface has taken the gel's shape, and only its relief is its own
+                passed = np.where(depth < EMPTY, dents[gel][box], -depth)
+            if relief:
+                carve(surface, views[gel], hits, passed)
+            overlaps[gel][box] = passed[0]
+        return overlaps
+
+    def _pixels(self, gel: int) -> tuple[slice, slice]:
+        """The image's rows and columns about a gel's window, which holds all that passes the resting gel."""
+        layer, window = self.layer, WHOLE if self.layer.soft else self.layer.windows[gel].tolist()
+        spans = []
+        for axis, pixels in enumerate(self.sensor.image_size):
+            first, last = (
+                window[axis] - _MARGIN,
+                window[axis] + window[axis + 2] * layer.window_shape[axis] + _MARGIN,
+            )
+            spans.append(
+                slice(max(first * pixels // layer.shape[axis], 0), last * pixels // layer.shape[axis] + 1)
+            )
+        return spans[0], spans[1]
 
 
 def summed_shifts(touches: Sequence[GelPads]) -> np.ndarray:

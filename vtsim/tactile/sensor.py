@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from vtsim.render.noise import add_noise
 from vtsim.tactile.contact import Contact
 from vtsim.tactile.dent import DentSolver
 from vtsim.tactile.gel import Gel
+from vtsim.tactile.grids import cell_centres
 from vtsim.tactile.height_map import HeightMap
 from vtsim.tactile.markers import draw_markers, in_view, marker_grid, sampling_matrix
 from vtsim.tactile.motion import SurfaceMotion
@@ -75,6 +77,11 @@ class TactileSensor:
         if self._optics is None:
             self._optics = Optics(self.profile, self.size, self.image_size)
         return self._optics
+
+    @cached_property
+    def sag(self) -> np.ndarray:
+        """(H, W) float32: metres by which the resting gel lies below its apex."""
+        return np.asarray(self.gel.sag(*cell_centres(self.size, self.image_size)), np.float32)
 
     @property
     def background(self) -> np.ndarray:

@@ -120,18 +120,21 @@ def window_for(box: Ref, window: Ref, shape: Ref, may_shrink: int) -> Any:
 
 
 @lru_cache(maxsize=1024)
-def _shares(count: int, offset: int, old: int, new: int) -> np.ndarray:
-    """(count, count): how much of each cell of size `old` lies in each of size `new`, `offset` further on."""
-    before, after = old * np.arange(count), offset + new * np.arange(count)[:, None]
+def _shares(count: int, offset: int, old: int, new: int, new_count: int) -> np.ndarray:
+    """(new_count, count): how much of each `old` cell lies in each `new` one, `offset` further on."""
+    before, after = old * np.arange(count), offset + new * np.arange(new_count)[:, None]
     overlap = np.minimum(before + old, after + new) - np.maximum(before, after)
     return (np.maximum(overlap, 0) / old).astype(np.float32)
 
 
-def transferred(forces: np.ndarray, old: Any, new: Any) -> np.ndarray:
-    """Sums (..., rows, columns) on the cells of the window `old`, shared out among those of `new`."""
+def transferred(forces: np.ndarray, old: Any, new: Any, times: int = 1) -> np.ndarray:
+    """Sums (..., rows, columns) on the cells of the window `old`, shared out among those of `new`.
+
+    That has so many `times` as many rows and columns.
+    """
     down, across = (
-        _shares(forces.shape[axis - 2], new[axis] - old[axis], old[axis + 2], new[axis + 2])
-        for axis in (0, 1)
+        _shares(count, new[axis] - old[axis], old[axis + 2], new[axis + 2], times * count)
+        for axis, count in enumerate(forces.shape[-2:])
     )
     return np.asarray(down @ forces @ across.T)
 

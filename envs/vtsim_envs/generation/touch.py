@@ -25,9 +25,10 @@ from vtsim_envs.generation.touch_play import LEAST_TICKS, Played, loading_ticks,
 
 _GOLDEN = (5**0.5 - 1) / 2
 _PLANS = 60  # played before an object is given up
-_BATCH_PIXELS = 1 << 20  # rendered at once
+_BATCH_PIXELS = 1 << 21  # rendered at once
+_BLOCK = 3  # cells of a `Contact` along a side of a stored cell of `pressure` and `shear`
 # Powers of two to which arrays are rounded. That zeroes their last bits, which are noise and don't compress.
-_DEPTH_STEP, _NORMAL_STEP = 2.0**-22, 2.0**-14  # m, and none
+_DEPTH_STEP, _NORMAL_STEP = 2.0**-20, 2.0**-14  # m, and none
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,7 +139,7 @@ class TouchEpisodes(Recipe):
         arrays = truth.arrays | touch.arrays
         arrays["time"] = np.arange(rows) / config.rate, "s"
         arrays["marker_positions"] = sensor.marker_positions, "m"
-        return arrays, contact.cell_area
+        return arrays, contact.cell_area * _BLOCK**2
 
     def _frame(self, sensor: TactileSensor, contact: Contact) -> dict[str, tuple[Any, str]]:
         """An image, and the labels of its pixels and markers."""
@@ -157,11 +158,12 @@ class TouchEpisodes(Recipe):
 
 
 def _mechanics(contact: Contact, state: GelState) -> dict[str, tuple[Any, str]]:
+    tractions = contact.mean_tractions(_BLOCK)
     return {
         "force": (contact.force, "N"),
         "torque": (contact.torque, "N m"),
-        "pressure": (contact.pressure, "Pa"),
-        "shear": (contact.shear, "Pa"),
+        "pressure": (tractions[2], "Pa"),
+        "shear": (np.moveaxis(tractions[:2], 0, -1), "Pa"),
         "sensor_pose": (contact.pose, "4x4, m"),
         "slip": (state.slip, "bool"),
         "stick_fraction": (state.stick_fraction, "1"),

@@ -8,7 +8,7 @@ from vtsim_envs.generation.slip_config import MAX_EPISODE_BYTES
 from vtsim_envs.generation.streams import Stream, check_stream
 
 MOTIONS = ("press", "slide", "twist", "roll")
-_TRACTION_BYTES = 3 * 4 * 240 * 240  # of a frame's `pressure` and `shear`, at most
+_TRACTION_BYTES = 3 * 4 * 80 * 80  # of a frame's `pressure` and `shear`, at most
 # The limits and the unit of each range that is drawn from.
 _RANGES = {
     "force": (0.05, 100, "N"),
