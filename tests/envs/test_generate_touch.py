@@ -16,7 +16,7 @@ from vtsim.data.summary import summarise
 from vtsim.data.viewer import write_view
 from vtsim.errors import InputError
 from vtsim.objects import indenters
-from vtsim.tactile import TactileSensor, mesh_surface
+from vtsim.tactile import Gel, TactileSensor, load_profile, mesh_surface
 from vtsim_envs.commands.simulation import generate
 from vtsim_envs.generation.streams import Stream
 from vtsim_envs.generation.touch_config import MOTIONS, TouchConfig
@@ -140,6 +140,12 @@ def test_the_sensor_enters_a_channel_only_where_its_housing_fits(gap, reached):
     assert (np.abs(places) < (gap / 2, 0.09, 0.09)).all(axis=1).any() == reached
 
 
+def test_a_gel_with_no_dome_takes_every_motion_on_a_flat_plate(tmp_path):
+    replace(load_profile("gelsight"), gel=Gel(thickness=0.002)).save(tmp_path / "flat.npz")
+    for episode in made(tmp_path / "set", 4, names=("texture-knurl",), sensor=str(tmp_path / "flat.npz")):
+        assert episode["pressure"][-1].astype(bool).mean() > 0.4 and episode["dome_curvature_per_m"] == 0
+
+
 def test_a_sharp_tip_takes_less_force_and_says_so(tmp_path):
     dataset = made(tmp_path, 2, names=("cone-60deg",), force=(40, 40), motions=("press", "slide"))
     for episode in dataset:
@@ -168,10 +174,13 @@ def test_a_soft_object_gives_way_and_drags(tmp_path):
     (tmp_path / "objects/ball.toml").write_text(
         'shape = "sphere"\nsize = 0.04\nfiller = "silicone"\ncover = "none"'
     )
-    press, slide = made(tmp_path / "set", 2, objects=str(tmp_path / "objects"), force=(1, 1))
+    press, slide = made(tmp_path / "set", 2, objects=str(tmp_path / "objects"), force=(1, 1), soft_state=True)
     sunk = 0.02 - np.linalg.norm(touched(press, 8) - (0, 0, 0.02), axis=1).min()
     hertz = (3 * (1 - 0.5**2) * 1 / (4 * 150e3 * 0.02**0.5)) ** (2 / 3)  # of 1 N on a ball of 150 kPa
     assert press["soft"] and sunk == pytest.approx(hertz, rel=0.35)
+    ends = press["soft_vertices"][[0, -1]]
+    assert np.linalg.norm(ends[1] - ends[0], axis=1).max() == pytest.approx(sunk, rel=0.15)
+    assert press.coordinate_frames["soft_vertices"] == "object"
     x, y, z = slide["force"][-1]
     assert slide["slip"][-1] and np.hypot(x, y) == pytest.approx(slide["friction"] * z, rel=0.15)
 

@@ -2,21 +2,25 @@
 
 import copy
 import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from vtsim.errors import InputError
-from vtsim.geometry.poses import pose_matrix
+from vtsim.geometry.poses import ORIGIN, pose_matrix
 from vtsim.geometry.surface import Surface
-from vtsim.objects.deformed import felt_surface, softness
+from vtsim.objects.deformed import felt_surface, labels, softness
 from vtsim.scene.robot_body import recess_of
 from vtsim.scene.soft_touch import pad_touch
 from vtsim.soft import SoftObject, solver
 from vtsim.soft.body import SoftBody
 from vtsim.soft.colliders import Collider, Convex, Freedoms
 from vtsim.soft.equations import Problem
+from vtsim.soft.labels import SoftState
 from vtsim.tactile import Contact, GelPads, TactileSensor
 from vtsim.tactile.contact import read_contacts
 from vtsim.tactile.housing import gel_height
@@ -44,6 +48,7 @@ class GelState(NamedTuple):
     layer: LayerState
     sensor_from_object: np.ndarray
     slip: bool
+    soft_state: Callable[[], SoftState] | None = None  # gives a soft object's, in its frame at rest
 
     @property
     def stick_fraction(self) -> float:
@@ -59,46 +64,53 @@ def state_contacts(sensor: TactileSensor, states: list[GelState]) -> list[Contac
     return read_contacts([pads], pads.layer.wrenches, np.linalg.inv(pads.poses))
 
 
-class RigidPress:
-    """The sensor starts at `object_from_sensor`, clear of the object. Each step then moves and presses it."""
+class Press(ABC):
+    """A sensor that starts at `object_from_sensor`, clear of the object. Each step moves and presses it."""
 
-    def __init__(
-        self, sensor: TactileSensor, surface: Surface, friction: float, object_from_sensor: np.ndarray
-    ) -> None:
-        self.pads = GelPads(sensor, surface, deep_relief=True)
-        self.pads.patches["friction"], self.pads.poses = friction, np.linalg.inv(object_from_sensor)[None]
-        self.object_from_sensor = object_from_sensor
+    def __init__(self, pads: GelPads, object_from_sensor: np.ndarray, deepest: float) -> None:
+        self.pads, self.object_from_sensor = pads, object_from_sensor
+        pads.poses = np.linalg.inv(object_from_sensor)[None]
         self.depth = 0.0  # m past first touch
-        self.deepest = _DEEPEST_DENT * gel_height(sensor.gel)  # m of that, up to which the model holds
+        self.deepest = deepest  # m of that, up to which the model holds
         self.slip = False  # whether the object slid or spun over the whole contact, in the last step
 
+    @abstractmethod
     def step(self, object_from_sensor: np.ndarray, force: float, duration: float) -> None:
-        """Move to this pose, and then along the sensor's z axis until the normal force (N) is met."""
-        pads = self.pads
-        pads.patches["normal_force"] = force
-        pads.step(np.linalg.inv(object_from_sensor), duration, _TOLERANCE)
-        pads.sink()
-        self.object_from_sensor = np.linalg.inv(pads.poses[0])
-        self.depth, self.slip = (
-            float(pads.patches["indentation"][0]),
-            bool(pads.layer.slipped_load[0] > _GROSS),
-        )
+        """Move to this pose, and along the sensor's z axis until the normal force (N) is met."""
 
-    @property
+    @abstractmethod
     def contact_point(self) -> np.ndarray:
-        """(3,), m in the sensor's frame."""
-        return self.pads.contact_point()
+        """(3,), m in the sensor's frame: the touched surface at the centre of pressure."""
 
-    @property
     def state(self) -> GelState:
         pads = self.pads
         return GelState(pads.surface, pads.layer.softness, pads.layer.get_state(), pads.poses[0], self.slip)
 
 
-class SoftPress(RigidPress):
+class RigidPress(Press):
+    def __init__(
+        self, sensor: TactileSensor, surface: Surface, friction: float, object_from_sensor: np.ndarray
+    ) -> None:
+        pads = GelPads(sensor, surface, deep_relief=True)
+        pads.patches["friction"] = friction
+        super().__init__(pads, object_from_sensor, _DEEPEST_DENT * gel_height(sensor.gel))
+
+    def step(self, object_from_sensor: np.ndarray, force: float, duration: float) -> None:
+        pads, patch = self.pads, self.pads.patches[0]
+        patch["normal_force"] = force
+        pads.step(np.linalg.inv(object_from_sensor), duration, _TOLERANCE)
+        pads.sink()
+        self.object_from_sensor = np.linalg.inv(pads.poses[0])
+        self.depth, self.slip = float(patch["indentation"]), bool(pads.layer.slipped_load[0] > _GROSS)
+
+    def contact_point(self) -> np.ndarray:
+        return self.pads.contact_point()
+
+
+class SoftPress(Press):
     """The object has no weight, and its side furthest from the sensor is held. Its frame is the one at rest.
 
-    The gel is shown the deformed surface over `span` (height, width; m). It starts `standoff` (m) away.
+    The sensor starts `standoff` (m) away, and is shown the deformed surface over `span` (height, width; m).
     """
 
     def __init__(
@@ -109,46 +121,47 @@ class SoftPress(RigidPress):
         standoff: float,
         span: tuple[float, float],
     ) -> None:
-        self.body, self._span, self._pad = SoftBody(soft), span, _pad_of(sensor)
-        _hold(self.body, object_from_sensor[:3, 2])
-        self.object_from_sensor, self.depth, self.slip = object_from_sensor, -standoff, False
-        sensor_from_object = np.linalg.inv(object_from_sensor)[None]
-        self.pads = GelPads(sensor, self._felt(sensor_from_object), softness=softness(self.body))
-        self.pads.poses = sensor_from_object
-        self.deepest = min(_DEEPEST * min(soft.solid.size), _DEEPEST_PRESS)
+        self._body, self._span, self._pad = SoftBody(soft), span, _pad_of(sensor)
+        _hold(self._body, object_from_sensor[:3, 2])
+        pads = GelPads(sensor, self._felt(np.linalg.inv(object_from_sensor)), softness=softness(self._body))
+        super().__init__(pads, object_from_sensor, min(_DEEPEST * min(soft.solid.size), _DEEPEST_PRESS))
+        self.depth = -standoff
         self._warm: solver.WarmStart | None = None
 
     def _felt(self, sensor_from_object: np.ndarray) -> Surface:
-        body = copy.copy(self.body)
-        body.state = replace(body.state, pose=np.eye(4))
-        return felt_surface(body, sensor_from_object, self._span)
+        body = copy.copy(self._body)
+        body.state = replace(body.state, pose=np.eye(4))  # in place of the frame that follows its mass
+        return felt_surface(body, sensor_from_object[None], self._span)
 
     def step(self, object_from_sensor: np.ndarray, force: float, duration: float) -> None:
-        body, pads, axis = self.body, self.pads, object_from_sensor[:3, 2]
+        body, pads, axis = self._body, self.pads, object_from_sensor[:3, 2]
         target, friction = object_from_sensor.copy(), body.soft.pad_friction
         target[:3, 3] += _STROKE * axis
         back = np.append(-axis, (0, 0, 0))[None]
         colliders = [Collider("pad", self._pad, self.object_from_sensor, target, friction, back)]
-        motor = Freedoms.motor(force, _STROKE + min(self.depth, 0) - 5e-5)
+        motor = Freedoms.motor(force, _STROKE + min(self.depth, 0) - 5e-5)  # guessed to advance a little
         problem = Problem([body], colliders, duration, motor, drag=0.0)
         shortfall, poses, (touches,), self._warm = solver.step(problem, self._warm)
         body.scale_velocities(0.0)
         self.object_from_sensor = poses["pad"]
         self.depth += _STROKE - float(shortfall[0])
         if (touch := pad_touch([touches.get("pad")], poses["pad"])) is None:
-            self.depth = 0.0
-            return
-        load, self.slip = touch.load(friction), touch.sliding.is_slip(duration)
-        shear = *load.shear, load.torque
-        pads.layer.load(0, load.pressing, friction, shear, touch.sliding.motion, False)
-        sensor_from_object = np.linalg.inv(poses["pad"])[None]
+            self.slip = False
+            pads.layer.load(0, 0.0, friction, ORIGIN, ORIGIN, False)
+        else:
+            load, self.slip = touch.load(friction), touch.sliding.is_slip(duration)
+            pads.layer.load(0, load.pressing, friction, (*load.shear, load.torque), ORIGIN, False)
+        sensor_from_object = np.linalg.inv(poses["pad"])
         pads.surface = self._felt(sensor_from_object)
         pads.step(sensor_from_object, duration, _TOLERANCE)
 
-    @property
     def contact_point(self) -> np.ndarray:
         x, y = self.pads.patches["centre"][0].tolist()
         return np.array([x, y, -self.pads.sensor.gel.sag(x, y) - self.pads.patches["dent"][0]])
+
+    def state(self) -> GelState:
+        pad = Collider("pad", self._pad, self.object_from_sensor, self.object_from_sensor)
+        return super().state()._replace(soft_state=partial(labels, copy.copy(self._body), [pad]))
 
 
 def _hold(body: SoftBody, direction: np.ndarray) -> None:

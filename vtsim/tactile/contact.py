@@ -51,7 +51,10 @@ class _Patch(NamedTuple):
         pressure = self.tractions[..., 2]
         floor = self.dent - _GROOVE_FILL / gel.plane_modulus * pressure - _GRAZING * self.dent.max()
         loaded = self.on_pixels((pressure > 0).astype(np.float32)) >= 0.5
-        return np.asarray(loaded & (self.overlap >= self.on_pixels(floor)))
+        mask = np.asarray(loaded & (self.overlap >= self.on_pixels(floor)))
+        if pressure.any() and not mask.any():  # the contact is smaller than a pixel
+            mask.flat[self.overlap.argmax()] = self.overlap.max() > -self.dent.max()
+        return mask
 
 
 @dataclass(frozen=True, eq=False)

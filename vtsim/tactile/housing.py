@@ -43,6 +43,7 @@ class Housing:
         self._shape = grid_shape(self.size, _PIXELS)
         self._front = orthographic(self.size, self._shape)
         self._places = np.stack(cell_centres(self.size, self._shape), axis=-1)
+        self._in_view = self.off_centre(self._places) <= 1
         self._sag = np.minimum(gel.sag(*cell_centres(self.size, self._shape)), face)
 
         # The box as a unit cube, seen along each axis: a wall that is edge on to one view shows in another.
@@ -60,12 +61,16 @@ class Housing:
         return np.asarray(np.abs(places / self._half).max(axis=-1))
 
     def first_touch(self, surface: Surface, sensor_from_object: np.ndarray) -> FirstTouch | None:
-        """Of a surface within `REACH` of the gel, whose dome is continued over the rim."""
+        """Where the gel meets a surface that is within `REACH` of it.
+
+        None if it doesn't, or if the gel's dome, continued over the rim, would touch there first.
+        """
         view = (self._front @ sensor_from_object)[None, None]
         gaps = rasterise(surface, view, self._shape, -REACH, REACH, curved=True).depth[0] + self._sag
-        if (gap := float(gaps.min())) >= EMPTY:
+        in_view = gaps[self._in_view]
+        if (gap := float(in_view.min())) >= min(EMPTY, gaps.min() + 2 * _TOUCHING):
             return None
-        places = self._places[gaps < gap + _TOUCHING]
+        places = self._places[self._in_view][in_view < gap + _TOUCHING]
         x, y = places.mean(axis=0)
         point = np.array([x, y, gap - self._gel.sag(x, y)])
         return FirstTouch(gap, point, float(self.off_centre(places).mean()))

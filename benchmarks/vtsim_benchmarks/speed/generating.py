@@ -10,12 +10,16 @@ import numpy as np
 from vtsim.data import open_dataset
 from vtsim.data.layout import shard_path
 from vtsim.data.writer import write_shard
+from vtsim.objects import indenters
 from vtsim.objects.catalogue import NAMES
 from vtsim.tactile import load_profile
 from vtsim_benchmarks.speed.timing import in_new_process, milliseconds
 from vtsim_envs.generation.object_set import ObjectSet
 from vtsim_envs.generation.slip import SlipEpisodes
 from vtsim_envs.generation.slip_config import SlipConfig
+from vtsim_envs.generation.touch import TouchEpisodes
+from vtsim_envs.generation.touch_config import TouchConfig
+from vtsim_envs.generation.touch_objects import gather_touch_objects
 
 
 def stages(episodes: int) -> dict[str, Any]:
@@ -35,6 +39,26 @@ def stages(episodes: int) -> dict[str, Any]:
         "ms_per_episode": {stage: round(1e3 * seconds / episodes, 1) for stage, seconds in stages.items()},
         "bytes_per_episode": size // episodes,
     }
+
+
+def touch(episodes: int) -> dict[str, Any]:
+    """Labelled and stored frames of `generate touch` at 320x240, on one worker."""
+    results = {}
+    for row, config in (
+        ("catalogue", TouchConfig()),
+        ("indenters", TouchConfig(names=(indenters.ALL,))),
+        ("catalogue_jpeg", TouchConfig(jpeg_quality=90)),
+    ):
+        recipe = TouchEpisodes(config, 0, gather_touch_objects(config, False)[0], load_profile(config.sensor))
+        recipe.record(episodes)
+        with tempfile.TemporaryDirectory() as folder:
+            start, frames = time.perf_counter(), episodes * config.frames
+            recordings = ((index, recipe.record(index)) for index in range(episodes))
+            write_shard(Path(folder), 0, recordings, config.jpeg_quality)
+            seconds = time.perf_counter() - start
+            size = shard_path(Path(folder), 0).stat().st_size
+        results[row] = {"ms_per_frame": round(1e3 * seconds / frames, 2), "bytes_per_frame": size // frames}
+    return results
 
 
 def _generated(episodes: int, workers: int, *options: str) -> dict[str, Any]:

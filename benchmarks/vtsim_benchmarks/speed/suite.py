@@ -50,6 +50,7 @@ def run(preset: str, only: Sequence[str] = ()) -> dict[str, Any]:
         # First, since a child starts with this process's peak memory.
         "scaling": lambda: generating.scaling(2 if smoke else 1102),
         "generation": lambda: generating.stages(2 if smoke else 24),
+        "generate_touch": lambda: generating.touch(1 if smoke else 48),
         "slip_lift": lambda: stepping.slip_lift(1 if smoke else 10),
         "adaptive_grip": lambda: stepping.adaptive_grip(1 if smoke else 24, 0),
         "adaptive_grip_soft": lambda: stepping.adaptive_grip(1 if smoke else 6, 1),

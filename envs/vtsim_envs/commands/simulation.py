@@ -24,6 +24,10 @@ units_option = click.option(
     type=click.Choice(["m", "cm", "mm", "inch"], case_sensitive=False),
     help="Of your meshes.  [default: from objects.csv, or each mesh's size]",
 )
+soft_state_option = click.option(
+    "--soft-state", is_flag=True, default=None, help="Also store soft objects' surface, strain and stress."
+)
+appearance_option = click.option("--appearance-seed", type=int, help="Changes the pixels and no label.")
 object_option = click.option(
     "--object", "name", help="A soft object's name, such as object-5, or its TOML file."
 )
@@ -107,10 +111,8 @@ def dataset_options(make: Callable[..., Any]) -> Callable[..., None]:
 @click.option("--rate", type=float, help="Frames a second.  [default: 30]")
 @click.option("--size", callback=_size, help="ROWSxCOLUMNS of both images.  [default: 240x320]")
 @click.option("--gel-depth", is_flag=True, default=None, help="Also store the gel's dent.")
-@click.option(
-    "--soft-state", is_flag=True, default=None, help="Also store soft objects' surface, strain and stress."
-)
-@click.option("--appearance-seed", type=int, help="Changes the pixels and no label.")
+@soft_state_option
+@appearance_option
 @jpeg_option
 def slip(out: Path, episodes: int, seed: int, workforce: Any, settings: Settings) -> Any:
     """Visuo-tactile sequences of grasps that hold or slip."""
@@ -145,7 +147,8 @@ def slip(out: Path, episodes: int, seed: int, workforce: Any, settings: Settings
     "--size", "tactile_size", callback=_size, help="ROWSxCOLUMNS of the images.  [default: the profile's]"
 )
 @click.option("--normals", is_flag=True, default=None, help="Also store the gel's surface normals.")
-@click.option("--appearance-seed", type=int, help="Changes the pixels and no label.")
+@soft_state_option
+@appearance_option
 @jpeg_option
 def touch(out: Path, episodes: int, seed: int, workforce: Any, settings: Settings) -> Any:
     """Presses, slides, twists and rolls over objects' surfaces, with depth, force and pose."""

@@ -10,11 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from vtsim.data.coordinates import FRAME_OF
 from vtsim.data.layout import RGB
 from vtsim.data.writer import Recording, Reel
 from vtsim.errors import InputError
 from vtsim.render.noise import add_noise
-from vtsim.scene.gel_touch import GelState, RigidPress, SoftPress, state_contacts
+from vtsim.scene.gel_touch import GelState, Press, RigidPress, SoftPress, state_contacts
+from vtsim.soft.labels import SoftState
 from vtsim.tactile import Contact, Profile, TactileSensor
 from vtsim_envs.generation.shards import Recipe
 from vtsim_envs.generation.streams import exposure_ticks, ticks_per_row
@@ -26,6 +28,7 @@ from vtsim_envs.generation.touch_play import LEAST_TICKS, Played, loading_ticks,
 _GOLDEN = (5**0.5 - 1) / 2
 _PLANS = 60  # played before an object is given up
 _BATCH_PIXELS = 1 << 21  # rendered at once
+_FRAMES = FRAME_OF | {name: "object" for name in FRAME_OF if name.startswith("soft_")}
 _BLOCK = 3  # cells of a `Contact` along a side of a stored cell of `pressure` and `shear`
 # Powers of two to which arrays are rounded. That zeroes their last bits, which are noise and don't compress.
 _DEPTH_STEP, _NORMAL_STEP = 2.0**-20, 2.0**-14  # m, and none
@@ -79,7 +82,7 @@ class TouchEpisodes(Recipe):
             "pixel_size_m": sensor.pixel_size,
             "cell_area_m2": cell_area,
         }
-        return Recording(arrays, attributes)
+        return Recording(arrays, attributes, _FRAMES)
 
     def _sensor(self, index: int, rng: np.random.Generator) -> TactileSensor:
         """Draw a unit. Its skin and markers shape the labels, so the appearance's seed leaves them alone."""
@@ -96,7 +99,7 @@ class TouchEpisodes(Recipe):
         config, (surface, sites, friction, soft) = self.config, specimen
         planner = TouchPlanner(config, sensor, surface, sites)
 
-        def begin(start: np.ndarray) -> RigidPress:
+        def begin(start: np.ndarray) -> Press:
             if soft is None:
                 return RigidPress(sensor, surface, friction, start)
             return SoftPress(
@@ -129,14 +132,17 @@ class TouchEpisodes(Recipe):
         needed, truth, touch = sorted({*range(0, len(states), ticks), *shown}), Reel(rows), Reel(rows)
         for tick, contact in zip(needed, _contacts(sensor, [states[tick] for tick in needed]), strict=True):
             if tick % ticks == 0:
-                truth.add(_mechanics(contact, states[tick]))
+                state = states[tick]
+                soft = state.soft_state() if config.soft_state and state.soft_state else None
+                truth.add(_mechanics(contact, state) | (_deformation(soft) if soft else {}))
             for exposure, count in Counter(exposed[shown == tick].tolist()).items():
                 frame = self._frame(sensor, contact) | {
                     "tactile_time": (exposure / (ticks * config.rate), "s")
                 }
-                for _ in range(count):
-                    touch.add(frame)
+                touch.add(frame, count)
         arrays = truth.arrays | touch.arrays
+        if soft is not None:
+            arrays["soft_faces"] = soft.faces.astype(np.int32), "vertex"
         arrays["time"] = np.arange(rows) / config.rate, "s"
         arrays["marker_positions"] = sensor.marker_positions, "m"
         return arrays, contact.cell_area * _BLOCK**2
@@ -167,6 +173,16 @@ def _mechanics(contact: Contact, state: GelState) -> dict[str, tuple[Any, str]]:
         "sensor_pose": (contact.pose, "4x4, m"),
         "slip": (state.slip, "bool"),
         "stick_fraction": (state.stick_fraction, "1"),
+    }
+
+
+def _deformation(state: SoftState) -> dict[str, tuple[Any, str]]:
+    return {
+        "soft_vertices": (state.vertices, "m"),
+        "soft_points": (state.points, "m"),
+        "soft_volumes": (state.volumes, "m^3"),
+        "soft_strain": (state.strain, "logarithmic"),
+        "soft_stress": (state.stress, "Pa"),
     }
 
 

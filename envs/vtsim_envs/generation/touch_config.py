@@ -43,6 +43,7 @@ class TouchConfig:
     markers: bool | None = None  # in the images; by default if the profile has them
     noise: bool = True
     normals: bool = False
+    soft_state: bool = False  # a soft object's surface, strain and stress
     appearance_seed: int | None = None  # by default the dataset's seed
     shard_size: int = 8  # episodes
     jpeg_quality: int | None = None  # by default lossless

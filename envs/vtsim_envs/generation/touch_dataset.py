@@ -15,7 +15,7 @@ from vtsim_envs.generation.touch_config import TouchConfig
 from vtsim_envs.generation.touch_objects import gather_touch_objects
 
 # Bytes on disk for a pixel, as measured with the default config: of each kind of image, and of the labels.
-_LOSSLESS, _JPEG, _LABELS, _NORMALS = 2.3, 0.2, 0.7, 4.0
+_LOSSLESS, _JPEG, _LABELS, _NORMALS = 2.3, 0.2, 0.9, 4.0
 
 
 def generate_touch(

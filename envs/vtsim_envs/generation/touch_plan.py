@@ -17,7 +17,7 @@ from vtsim_envs.generation.touch_config import TouchConfig
 from vtsim_envs.generation.touch_sites import Site, SurfaceSites, TipSites
 
 STANDOFF = 3e-4  # m between the gel and the object in the first frame
-_SITES, _CHOOSY = 600, 60  # sites tried in all, and those at which a very small roll is refused
+_SITES, _CHOOSY = 600, 20  # sites tried in all, and those at which a very small roll is refused
 _AIMS = 3  # tried at each site
 _AIM_SPREAD = 0.35  # of the image's half-sides, within which the site lies
 _CENTRAL = 0.72  # the `off_centre` up to which a first touch is in view. A flat, full contact has 2/3.

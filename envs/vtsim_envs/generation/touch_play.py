@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vtsim.scene.gel_touch import GelState, RigidPress
+from vtsim.scene.gel_touch import GelState, Press
 from vtsim.soft import Diverged
 from vtsim.tactile.housing import Housing
 from vtsim_envs.generation.touch_plan import TouchPlan
@@ -17,6 +17,7 @@ _FIRST_FORCE = 0.2  # of the greatest, in the first tick of contact
 _PRESS_LOADING, _LOADING = 0.75, 0.25  # of the time in which the force rises: in a press, and before a motion
 _MOVING_DEPTH = 2 / 3  # of a press's greatest depth, since shear strains the gel further
 _IN_VIEW = 0.8  # the `off_centre` that the centre of pressure may reach
+_LONG_SLIDE = 0.002  # m
 _ATTEMPTS = 6
 
 
@@ -32,7 +33,7 @@ def loading_ticks(motion: str, ticks: int) -> int:
 
 def play(
     plan: TouchPlan,
-    begin: Callable[[np.ndarray], RigidPress],
+    begin: Callable[[np.ndarray], Press],
     housing: Housing,
     ticks: int,
     period: float,
@@ -48,8 +49,9 @@ def play(
         except Diverged:
             outcome = plan.force / 2
         if isinstance(outcome, list):
-            # A slide that the gel or the object takes up elastically needs less friction force.
-            if plan.motion != "slide" or outcome[-1].slip or left < _ATTEMPTS // 2:
+            # A long slide that the gel or the object takes up elastically needs less friction force.
+            stuck = plan.motion == "slide" and plan.travel >= _LONG_SLIDE and not outcome[-1].slip
+            if not stuck or not left:
                 return Played(plan, outcome)
             outcome = plan.force / 2
         if outcome is None:
@@ -59,19 +61,19 @@ def play(
 
 
 def _attempt(
-    plan: TouchPlan, press: RigidPress, housing: Housing, ticks: int, period: float, rng: np.random.Generator
+    plan: TouchPlan, press: Press, housing: Housing, ticks: int, period: float, rng: np.random.Generator
 ) -> list[GelState] | float | None:
     """The states; or a lower force (N) to try; or None."""
     loading, dome = loading_ticks(plan.motion, ticks), press.pads.sensor.gel.dome_radius
     deepest = press.deepest * (1 if plan.motion == "press" else _MOVING_DEPTH)
-    states = [press.state]
+    states = [press.state()]
     for tick in range(1, ticks + 1):
         pose = press.object_from_sensor
         if tick > loading and plan.motion != "press":
-            pose = pose @ plan.move(1 / (ticks - loading), press.contact_point, dome)
+            pose = pose @ plan.move(1 / (ticks - loading), press.contact_point(), dome)
         force = plan.force * min(_FIRST_FORCE + (1 - _FIRST_FORCE) * (tick - 1) / (loading - 1), 1)
         press.step(pose, force, period)
-        patch, state = press.pads.patches[0], press.state
+        patch, state = press.pads.patches[0], press.state()
         if press.depth > deepest:
             # Depth grows at least as the root of the force. A drawn share keeps the depths spread out.
             linear = float(patch["normal_force"] * patch["softness"])
