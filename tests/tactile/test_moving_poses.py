@@ -5,7 +5,8 @@ import pytest
 from trimesh.transformations import rotation_matrix, translation_matrix
 
 from vtsim.errors import InputError
-from vtsim.tactile import pad_contacts
+from vtsim.objects.indenters import indenter_surface
+from vtsim.tactile import GelPads, TactileSensor, pad_contacts
 from vtsim_benchmarks import physics, theory
 
 GEL, LIMIT = physics.HALF_SPACE, physics.FRICTION * physics.FORCE
@@ -22,6 +23,7 @@ def test_sliding_sticks_then_slips_in_part_then_drags_at_coulombs_limit():
         pose[0, 1, 3] = theory.mindlin_shift(GEL, CONTACT_RADIUS, LIMIT, share * LIMIT) - 0.001  # in place
         pads.step(pose)
         assert pads.force[0] == pytest.approx((0, share * LIMIT, physics.FORCE), abs=0.07 * LIMIT)
+        assert not pads.patches["slip"][0]
         assert pads.patches["stick_fraction"][0] == pytest.approx(theory.mindlin_stick(share), abs=0.1)
     pads.step(pose)
     assert pads.force[0, 1] == pytest.approx(0.8 * LIMIT, rel=0.1)  # held still, it keeps its shear
@@ -30,6 +32,15 @@ def test_sliding_sticks_then_slips_in_part_then_drags_at_coulombs_limit():
             pose[0, 1, 3] += sense * AT_SLIP / 2
             pads.step(pose)
         assert pads.force[0, :2] == pytest.approx((0, sense * LIMIT), abs=0.03 * LIMIT)
+
+
+@pytest.mark.parametrize("step", [5e-5, 5e-4])
+def test_a_sharp_tip_drags_at_coulombs_limit_too(step):
+    pads = GelPads(TactileSensor(), indenter_surface("cone-60deg"))
+    pads.patches["normal_force"], pads.patches["friction"] = 0.5, 1.0
+    for x in np.arange(-0.003, 0.003, step):
+        pads.step(translation_matrix((x, 0, 0)), step / 0.01)
+    assert pads.patches["slip"][0] and pads.force[0] == pytest.approx((0.5, 0, 0.5), abs=0.01)
 
 
 def test_twisting_about_the_contact_gives_the_torque_of_gross_spin_and_no_force():

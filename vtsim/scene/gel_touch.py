@@ -32,7 +32,7 @@ _DEEPEST, _STEPS = 0.25, 5  # of the object's height, at which the press stops s
 _DURATION = 0.5  # s
 _UP = np.eye(1, 6, 2)  # the twist by which the sensor falls short
 _TOLERANCE = 2e-3
-_GROSS = 0.9  # of the normal force, that must lie on slipping cells before a rigid object counts as sliding
+_FINE_STEP = 4e-4  # m of motion in a step, below which the gel's solver needs a tolerance in proportion
 _DEEPEST_DENT = 0.6  # of the gel's height, to which its layer agrees with finite elements
 _DEEPEST_PRESS = 0.006  # m into a soft object
 _HELD = 0.15  # of a soft object's depth: its far side, which is held still
@@ -98,10 +98,12 @@ class RigidPress(Press):
     def step(self, object_from_sensor: np.ndarray, force: float, duration: float) -> None:
         pads, patch = self.pads, self.pads.patches[0]
         patch["normal_force"] = force
-        pads.step(np.linalg.inv(object_from_sensor), duration, _TOLERANCE)
+        moved = float(np.abs(patch["motion"]) @ (1, 1, patch["radius"]))  # in the last step
+        tolerance = _TOLERANCE * (min(max(moved / _FINE_STEP, 0.05), 1) if moved > 1e-6 else 1)
+        pads.step(np.linalg.inv(object_from_sensor), duration, tolerance)
         pads.sink()
         self.object_from_sensor = np.linalg.inv(pads.poses[0])
-        self.depth, self.slip = float(patch["indentation"]), bool(pads.layer.slipped_load[0] > _GROSS)
+        self.depth, self.slip = float(patch["indentation"]), bool(patch["slip"])
 
     def contact_point(self) -> np.ndarray:
         return self.pads.contact_point()

@@ -25,6 +25,10 @@ if TYPE_CHECKING:
 
 RESOLUTION = 20  # solver cells along the long side of the window about a contact
 REACH = 0.012  # m to either side of the gel's apex in which the object is looked for
+_GROSS, _PARTLY = 0.9, 0.25  # shares of the normal force on slipping cells
+_SPENT = 0.05  # of a stuck contact's stiffness, under which a dragged one counts as sliding
+_ONWARD, _OVERDRIVE = 0.95, 8.0  # the cosine between a slide and its shear; and the factor on its motion
+_STILL = 1e-8  # m in a step
 _MARGIN = 6  # steps of the lattice about a window, for what is finer than the solver's samples
 
 
@@ -78,10 +82,16 @@ class GelPads:
             )
         if not duration >= 0:
             raise InputError(f"duration must be 0 s or more, not {duration!r}")
+        if not self.layer.records[:, AT["follows_pose"]].any():
+            self.poses = poses
+            self.layer.step(self._gaps, duration, tolerance)
+            return
+        shear = self.force[:, :2]
         for gel in self.layer.records[:, AT["follows_pose"]].nonzero()[0].tolist():
-            self._follow(gel, poses[gel])
+            self._follow(gel, poses[gel], shear[gel])
         self.poses = poses
         self.layer.step(self._gaps, duration, tolerance)
+        self._find_slip(self.force[:, :2] - shear)
 
     def contact_point(self, gel: int = 0) -> np.ndarray:
         """The object's surface at a gel's centre of pressure: m in the sensor's frame, as `poses` has it."""
@@ -90,7 +100,7 @@ class GelPads:
         nearest = record[AT["approach"]] - record[AT["indentation"]]
         return np.array([x, y, nearest - self.sensor.gel.sag(x, y)])
 
-    def _follow(self, gel: int, pose: np.ndarray) -> None:
+    def _follow(self, gel: int, pose: np.ndarray, shear: np.ndarray) -> None:
         """Set a gel's `motion` to that of the object's surface at the contact, which rolling leaves still."""
         record = self.layer.records[gel]
         motion = record[AT["motion"] : AT["sliding"]]
@@ -100,8 +110,23 @@ class GelPads:
             change, point = pose @ np.linalg.inv(self.poses[gel]), self.contact_point(gel)
             motion[:2] = (transformed(change, point) - point)[:2]
             motion[2] = math.atan2(change[1, 0] - change[0, 1], change[0, 0] + change[1, 1])
+            # Under a sharp tip the linear layer strains so far that its surface would keep up with the tip.
+            # A real gel must pass under it, so a slide that goes on is driven until all of the contact slips.
+            travel = math.hypot(*motion[:2])
+            onward = motion[:2] @ shear > _ONWARD * travel * math.hypot(*shear)
+            if record[AT["slip"]] and onward and travel > abs(motion[2]) * record[AT["radius"]]:
+                motion *= _OVERDRIVE
         else:
             motion[:] = 0
+
+    def _find_slip(self, gained: np.ndarray) -> None:
+        """A contact slips if nearly all of it does, or if dragging it has `gained` (N) next to no shear."""
+        patches, slipped = self.patches, self.layer.slipped_load
+        motion = patches["motion"]
+        travel, spin = np.hypot(*motion[:, :2].T), np.abs(motion[:, 2]) * patches["radius"]
+        spent = (gained * motion[:, :2]).sum(axis=1) * patches["shear_compliance"] < _SPENT * travel**2
+        dragged = spent & (travel > spin) & (slipped > _PARTLY)
+        patches["slip"] = ((slipped > _GROSS) | dragged) & (travel + spin > _STILL)
 
     def sink(self) -> None:
         """Move `poses` along z to where the normal force has pressed the object."""

@@ -25,6 +25,7 @@ PATCH = np.dtype(
         ("dent", "f4"),  # m, the gel's part of the indentation; the rest is a soft object's
         ("area", "f4"),  # m^2 in contact
         ("softness", "f4"),  # the gel's compliance over the linear layer's
+        ("slip", "f4"),  # 1 if the object slid or spun over the whole contact; only while it `follows_pose`
     ]
 )
 AT = {name: offset // 4 for name, (_, offset, *_) in (PATCH.fields or {}).items()}
