@@ -204,6 +204,7 @@ def test_an_extended_dataset_is_the_same_as_one_made_at_once(tmp_path):
     assert all(np.array_equal(steps[2][name], whole[2][name]) for name in whole[2])
 
 
+@pytest.mark.filterwarnings("ignore::vtsim.objects.notes.ObjectWarning")
 def test_a_height_map_beside_a_mesh_is_felt_and_guarded(tmp_path):
     objects, columns = tmp_path / "objects", np.arange(64)
     objects.mkdir()

@@ -9,6 +9,8 @@ from trimesh.transformations import rotation_matrix
 
 from vtsim.errors import InputError
 from vtsim.geometry.poses import pose_matrix
+from vtsim.objects.assets import read_asset
+from vtsim.objects.listing import Listing
 from vtsim.objects.relief import ReliefFile
 from vtsim.tactile import GelPads, HeightMap, TactileSensor, mesh_surface, pad_contacts
 
@@ -47,16 +49,20 @@ def test_a_projected_map_reads_as_its_image_on_every_side(turn, inside_out):
     )
 
 
-@pytest.mark.parametrize("suffix", [".obj", ".glb"])
+@pytest.mark.parametrize("suffix", [".obj", ".glb", ".urdf"])
 def test_a_map_follows_a_files_own_uv(tmp_path, suffix):
     corners = np.array([(-1, 1, 0), (1, 1, 0), (1, -1, 0), (-1, -1, 0)]) * (0.008, 0.005, 0)
     visual = trimesh.visual.TextureVisuals(uv=[(0, 0), (1, 0), (1, 1), (0, 1)])
     sheet = trimesh.Trimesh(corners, [(0, 1, 2), (0, 2, 3)], visual=visual)
-    sheet.copy().apply_scale(1000).export(tmp_path / f"sheet{suffix}")
+    sheet.copy().apply_scale(1000).export(tmp_path / f"sheet{suffix.replace('urdf', 'obj')}")
+    geometry = '<geometry><mesh filename="sheet.obj" scale="0.001 0.001 0.001"/></geometry>'
+    link = f'<link name="sheet"><visual>{geometry}</visual></link>'
+    (tmp_path / "sheet.urdf").write_text(f'<robot name="sheet">{link}</robot>')
     Image.fromarray(IMAGE).save(tmp_path / "map.png")
     sensor = TactileSensor(image_size=(120, 160))
     pads = GelPads(
-        sensor, ReliefFile(tmp_path / "map.png", 0.001).on(mesh_surface(sheet), tmp_path / f"sheet{suffix}")
+        sensor,
+        ReliefFile(tmp_path / "map.png", 0.001).on(read_asset(tmp_path / f"sheet{suffix}", Listing("mm"))),
     )
     pads.patches["normal_force"] = 1
     pads.step(pose_matrix((0, 0, 0)))

@@ -1,20 +1,25 @@
 """The height maps that lie beside users' meshes."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from vtsim.errors import InputError, check_range
 from vtsim.frames import IMAGE_SUFFIXES
+from vtsim.geometry.mesh_files import read_mesh_file
 from vtsim.geometry.smoothing import corner_normals
-from vtsim.geometry.surface import NORMAL, UV, Patch, Surface
+from vtsim.geometry.surface import Patch, Surface
+from vtsim.objects.assets import Asset
+from vtsim.objects.listing import TABLE, plain_path
 from vtsim.tables import parse_number, read_table, table_columns
-from vtsim.tactile.height_map import RELIEF, RELIEF_RANGE, TILE, TILE_RANGE, HeightMap, mesh_uv
+from vtsim.tactile.height_map import RELIEF, RELIEF_RANGE, TILE, TILE_RANGE, HeightMap, spread_uv
 
-TABLE = "objects.csv"
 _COLUMNS = ("height_map", "relief_mm", "tile_mm")
+_BLANKS = ("", "-", "na", "n/a", "nan", "none", "null")
 _ENDINGS = tuple(f"{mark}height{suffix}" for mark in "._-" for suffix in IMAGE_SUFFIXES)
 
 
@@ -27,52 +32,61 @@ class ReliefFile:
     def read(self) -> HeightMap:
         return HeightMap(self.image, self.relief, self.tile)
 
-    def on(self, surface: Surface, mesh: Path) -> Surface:
-        """The `surface` that was read from the file `mesh`, with this relief."""
-        patch = _with_uv(mesh, surface.corners)
-        return self.read().on(
-            patch or Patch(surface.corners, normals=surface.triangles[:, NORMAL:UV].reshape(-1, 3, 3))
-        )
+    def on(self, asset: Asset) -> Surface:
+        """A user's mesh or URDF with this relief, in its file's frame."""
+        return self.read().on(Patch(asset.corners, normals=corner_normals(asset.corners), uv=_uv(asset)))
+
+
+class _Row(NamedTuple):
+    where: str = ""
+    image: Path | None = None
+    relief_mm: str = ""
+    tile_mm: str = ""
 
 
 def find_reliefs(folder: Path, names: Sequence[str]) -> dict[str, ReliefFile]:
     """For those of the objects, named by their paths inside `folder`, that have a height map.
 
-    `objects.csv` may name it. Otherwise that of `mug.obj` is `mug.height.png`, in any image format.
+    An `objects.csv` may name it. Otherwise that of `mug.obj` is `mug.height.png`, in any image format.
     """
-    rows, found = _rows(folder / TABLE), {}
-    listings = {parent: _height_maps(parent) for parent in {(folder / name).parent for name in names}}
+    rows: dict[str, _Row] = {}
+    homes = sorted({folder / parent for name in names for parent in Path(name).parents})
+    for home in homes:  # the nearest table has the last word
+        rows |= _rows(home / TABLE)
+    images, found = {home: _height_maps(home) for home in homes}, {}
     for name in names:
         path = folder / name
-        where, image, *sizes = rows.get(name.lower()) or ("", "", "", "")
-        beside = listings[path.parent].get(path.stem.lower(), [])
-        if not image and len(beside) > 1:
+        row, beside = rows.get(_key(path), _Row()), images[path.parent].get(path.stem.lower(), [])
+        if row.image is None and len(beside) > 1:
             raise InputError(f"{path} has more than one height map: {beside[0].name} and {beside[1].name}")
-        if image and not (folder / image).is_file():
-            raise InputError(f"{where}: the height map {folder / image} does not exist")
-        if image or beside:
-            relief = _metres(sizes[0], f"{where}: relief_mm", RELIEF, RELIEF_RANGE)
-            tile = _metres(sizes[1], f"{where}: tile_mm", TILE, TILE_RANGE)
-            found[name] = ReliefFile(folder / image if image else beside[0], relief, tile)
-        elif any(sizes):
+        if row.image is not None and not row.image.is_file():
+            raise InputError(f"{row.where}: the height map {row.image} does not exist")
+        if row.image is not None or beside:
+            relief = _metres(row.relief_mm, f"{row.where}: relief_mm", RELIEF, RELIEF_RANGE)
+            tile = _metres(row.tile_mm, f"{row.where}: tile_mm", TILE, TILE_RANGE)
+            found[name] = ReliefFile(row.image or beside[0], relief, tile)
+        elif row.relief_mm or row.tile_mm:
             raise InputError(
-                f"{where}: {name} has a relief_mm or tile_mm, but no height_map and no {path.stem}.height.png"
+                f"{row.where}: {name} has a relief_mm or tile_mm, but no height_map, "
+                f"and there is no {path.stem}.height.png beside it"
             )
     return found
 
 
-def _rows(table: Path) -> dict[str, tuple[str, ...]]:
-    """By file in lower case: the place of its row, and then `_COLUMNS`."""
+def _key(path: Path) -> str:
+    return unicodedata.normalize("NFC", str(plain_path(path)))
+
+
+def _rows(table: Path) -> dict[str, _Row]:
+    """By the `_key` of each one's file."""
     if not table.is_file() or set(_COLUMNS).isdisjoint(table_columns(table, ["file"])):
         return {}
-    return {
-        Path(file.replace("\\", "/")).as_posix().lower(): (
-            f"{table}, line {n}",
-            image.replace("\\", "/"),
-            *rest,
-        )
-        for n, (file, image, *rest) in read_table(table, ["file"], _COLUMNS)
-    }
+    rows = {}
+    for line, cells in read_table(table, ["file"], _COLUMNS):
+        file, image, *sizes = ("" if cell.lower() in _BLANKS else cell.replace("\\", "/") for cell in cells)
+        where = f"{table}, line {line}"
+        rows[_key(table.parent / file)] = _Row(where, table.parent / image if image else None, *sizes)
+    return rows
 
 
 def _height_maps(folder: Path) -> dict[str, list[Path]]:
@@ -92,21 +106,13 @@ def _metres(text: str, name: str, default: float, limits: tuple[float, float]) -
     return min(max(millimetres / 1e3, limits[0]), limits[1])
 
 
-def _with_uv(path: Path, corners: np.ndarray) -> Patch | None:
-    """The file's triangles with their uv, scaled to the size of `corners`; or None if it has no uv."""
-    import trimesh  # slow to import
-
-    if path.suffix.lower() not in (".obj", ".ply", ".glb"):
-        return None
-    # Part by part, since joining them would pack their uv into an atlas.
-    parts = trimesh.load(path, file_type=path.suffix.lower()[1:], process=False, force="scene").dump()
-    parts = [part for part in parts if len(getattr(part, "faces", ()))]
-    uvs = [mesh_uv(part) for part in parts]
-    if all(uv is None for uv in uvs):
-        return None
-    own = np.concatenate([part.triangles for part in parts])
-    own *= np.ptp(corners, axis=(0, 1)).max() / np.ptp(own, axis=(0, 1)).max()
-    uv = [
-        np.zeros((len(part.faces), 3, 2)) if uv is None else uv for part, uv in zip(parts, uvs, strict=True)
-    ]
-    return Patch(own, normals=corner_normals(own), uv=np.concatenate(uv))
+def _uv(asset: Asset) -> np.ndarray | None:
+    """(n, 3, 2) for the asset's corners, if its files give uv for all of them."""
+    if not asset.shapes:
+        return spread_uv(read_mesh_file(asset.path).uv)
+    parts = []
+    for shape in asset.shapes:
+        if (uv := spread_uv(shape.read().uv)) is None:
+            return None
+        parts.append(uv if shape.size.prod() > 0 else uv[:, ::-1])  # a mirrored mesh is wound anew
+    return np.concatenate(parts)

@@ -57,12 +57,16 @@ class HeightMap:
 
 
 def mesh_uv(mesh: Any) -> np.ndarray | None:
-    """(faces, 3, 2) of a trimesh mesh, unless it has none that spread over an image."""
+    """(faces, 3, 2) of a trimesh mesh, if it has any."""
     uv = getattr(getattr(mesh, "visual", None), "uv", None)
     if uv is None or np.shape(uv) != (len(mesh.vertices), 2):
         return None
-    uv = np.nan_to_num(np.asarray(uv, float))[mesh.faces]
-    return uv if np.ptp(uv, axis=1).any() else None
+    return spread_uv(np.nan_to_num(np.asarray(uv, float))[mesh.faces])
+
+
+def spread_uv(uv: np.ndarray | None) -> np.ndarray | None:
+    """The corners' uv (n, 3, 2), unless each triangle's is one point, as it is for a plain colour."""
+    return uv if uv is not None and np.ptp(uv, axis=1).any() else None
 
 
 def _projected(corners: np.ndarray) -> np.ndarray:

@@ -64,6 +64,9 @@ class TouchEpisodes(Recipe):
             specimen = specimen._replace(friction=rng.uniform(*config.friction))
         drawn_force, (plan, states) = self._play(name, specimen, sensor, index, rng)
         arrays, cell_area = self._arrays(sensor, states, index)
+        arrays["sensor_pose"][0][:, :3, 3] -= specimen.file_origin
+        for points in arrays.keys() & {"soft_vertices", "soft_points"}:
+            arrays[points][0][:] -= specimen.file_origin
         attributes = {
             "object": name,
             "split": self._split_of[name],
@@ -96,7 +99,7 @@ class TouchEpisodes(Recipe):
         self, name: str, specimen: Specimen, sensor: TactileSensor, index: int, rng: np.random.Generator
     ) -> tuple[float, Played]:
         """The force that was drawn, and the touch as it was played."""
-        config, (surface, sites, friction, soft) = self.config, specimen
+        config, (surface, sites, friction, soft, _) = self.config, specimen
         planner = TouchPlanner(config, sensor, surface, sites)
 
         def begin(start: np.ndarray) -> Press:

@@ -12,6 +12,7 @@ from vtsim.data.splits import split_families
 from vtsim.errors import InputError
 from vtsim.geometry.surface import Surface
 from vtsim.objects import indenters
+from vtsim.objects.assets import Asset, recall_asset
 from vtsim.objects.relief import ReliefFile, find_reliefs
 from vtsim.soft import SoftObject
 from vtsim_envs.core.draws import log_uniform
@@ -23,12 +24,13 @@ _FRICTION_SPREAD = (0.85, 1.18)  # times an object's typical friction
 
 
 class Specimen(NamedTuple):
-    """One object, in its file's frame."""
+    """One object, ready to be touched."""
 
     surface: Surface
     sites: SurfaceSites | TipSites
     friction: float
     soft: SoftObject | None = None
+    file_origin: Any = 0.0  # m in the frame of `surface`, which for a soft object stands on z = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,18 +55,26 @@ class TouchObjects:
         if name in self.indenters:
             tip = TipSites(indenters.working_radius(name))
             return Specimen(indenters.indenter_surface(name), tip, spread * indenters.FRICTION)
-        model = self.objects.model(name, rng)
+        model, relief, path = self.objects.model(name, rng), self.reliefs.get(name), self.objects.path(name)
+        surface = model.touch
+        if relief is not None and path is not None:
+            surface = _with_relief(
+                recall_asset(path, self.objects.listings[name]), relief, relief.image.stat().st_mtime_ns
+            )
         exact = model.soft is not None or "friction" in model.stated
-        surface, sites = _prepared(model.touch, self.reliefs.get(name), self.objects.path(name), smooth)
-        return Specimen(surface, sites, model.friction * (1 if exact else spread), model.soft)
+        origin = np.zeros(3) if model.model_from_object is None else model.model_from_object[:3, 3]
+        return Specimen(
+            *_prepared(surface, smooth), model.friction * (1 if exact else spread), model.soft, origin
+        )
 
 
-@lru_cache(maxsize=4)
-def _prepared(
-    surface: Surface, relief: ReliefFile | None, path: Path | None, smooth: bool
-) -> tuple[Surface, SurfaceSites]:
-    if relief is not None and path is not None:
-        surface = relief.on(surface, path)
+@lru_cache(maxsize=8)
+def _with_relief(asset: Asset, relief: ReliefFile, modified: int) -> Surface:
+    return relief.on(asset)
+
+
+@lru_cache(maxsize=8)
+def _prepared(surface: Surface, smooth: bool) -> tuple[Surface, SurfaceSites]:
     surface = surface if smooth else surface.faceted()
     return surface, SurfaceSites(surface)
 
