@@ -103,10 +103,12 @@ class Contact:
     @cached_property
     def normals(self) -> np.ndarray:
         """(H, W, 3): the dented surface's unit normals, which point out of the gel."""
-        lowered = self.depth + self._gel.sag(*cell_centres(self._size, self.depth.shape))
-        along_y, along_x = np.gradient(lowered, self._size[0] / len(lowered))
-        normals = np.dstack([along_x, along_y, np.ones_like(lowered)]).astype(np.float32)
-        return np.asarray(normals / np.linalg.norm(normals, axis=-1, keepdims=True))
+        along_y, along_x = np.gradient(self.depth, self._size[0] / len(self.depth))
+        x, y = cell_centres(self._size, self.depth.shape)
+        along_x += (x[:1] / self._gel.dome_radius).astype(np.float32)
+        along_y += (y[:, :1] / self._gel.dome_radius).astype(np.float32)
+        up = 1 / np.sqrt(1 + along_x * along_x + along_y * along_y)
+        return np.asarray(cv2.merge([along_x * up, along_y * up, up]))
 
     @cached_property
     def points(self) -> np.ndarray:

@@ -76,8 +76,8 @@ class GelLayer:
         self._sag = gel.sag(*cell_centres(size, self.gap_shape)).astype(np.float32)
         self._place(0, WHOLE)
         self.windows[1:], self.cells[1:] = WHOLE, self.cells[0]
-        for rows in (*self.influence, *self._object):
-            rows.reshape(count, -1)[1:] = rows.reshape(count, -1)[0]
+        for table in (*self.influence, *self._object):
+            table.reshape(count, -1)[1:] = table.reshape(count, -1)[0]
 
     @property
     def soft(self) -> bool:

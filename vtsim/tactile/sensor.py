@@ -145,8 +145,9 @@ class TactileSensor:
         """
         overlap = np.ascontiguousarray(overlap, np.float32)
         images, dents = np.empty((*overlap.shape, 3), np.uint8), np.empty_like(overlap)
-        for first in range(0, len(overlap), self._at_once):
-            some = slice(first, first + self._at_once)
+        at_once = max(self._at_once, min(len(overlap) // 4, 4))  # an episode's frames share their launches
+        for first in range(0, len(overlap), at_once):
+            some = slice(first, first + at_once)
             moved = None if motion is None else SurfaceMotion(*(field[some] for field in motion))
             images[some], dents[some] = self._frames(overlap[some], moved)
         return images, dents

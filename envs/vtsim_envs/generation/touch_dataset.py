@@ -15,7 +15,8 @@ from vtsim_envs.generation.touch_config import TouchConfig
 from vtsim_envs.generation.touch_objects import gather_touch_objects
 
 # Bytes on disk for a pixel, as measured with the default config: of each kind of image, and of the labels.
-_LOSSLESS, _JPEG, _LABELS, _NORMALS = 2.3, 0.2, 0.9, 4.0
+_LOSSLESS, _JPEG, _LABELS, _NORMALS = 2.3, 0.2, 0.8, 4.7
+_FRAME_BYTES = 9000  # of the tractions and the markers
 
 
 def generate_touch(
@@ -42,7 +43,7 @@ def generate_touch(
     )
     recipe, episode_bytes = (
         TouchEpisodes(config, seed, objects, profile),
-        config.frames * rows * columns * pixel_bytes,
+        config.frames * (rows * columns * pixel_bytes + _FRAME_BYTES),
     )
     results = fill(Path(out), manifest, recipe, episode_bytes, workers, progress) | object_results(inputs)
     return results | {
