@@ -23,7 +23,7 @@ from vtsim_envs.generation.streams import exposure_ticks, ticks_per_row
 from vtsim_envs.generation.touch_config import TouchConfig
 from vtsim_envs.generation.touch_objects import Specimen, TouchObjects
 from vtsim_envs.generation.touch_plan import STANDOFF, TouchPlanner
-from vtsim_envs.generation.touch_play import LEAST_TICKS, Played, loading_ticks, play
+from vtsim_envs.generation.touch_play import LEAST_TICKS, Clock, Played, play
 
 _GOLDEN = (5**0.5 - 1) / 2
 _PLANS = 60  # played before an object is given up
@@ -52,9 +52,11 @@ class TouchEpisodes(Recipe):
         return TactileSensor(self.profile, self.config.tactile_size, self.config.markers)
 
     @cached_property
-    def _ticks_per_row(self) -> int:
-        ticks = ticks_per_row(self.config.rate, [self.config.touch])
-        return ticks * math.ceil(LEAST_TICKS / (ticks * (self.config.frames - 1)))
+    def _clock(self) -> Clock:
+        config = self.config
+        ticks = ticks_per_row(config.rate, [config.touch])
+        ticks *= math.ceil(LEAST_TICKS / (ticks * (config.frames - 1)))
+        return Clock(config.frames, ticks, 1 / (ticks * config.rate))
 
     def record(self, index: int) -> Recording:
         config, rng = self.config, np.random.default_rng([self.seed, 0, index])
@@ -71,7 +73,7 @@ class TouchEpisodes(Recipe):
             "object": name,
             "split": self._split_of[name],
             "motion": plan.motion,
-            "motion_frame": loading_ticks(plan.motion, len(states) - 1) // self._ticks_per_row,
+            "motion_frame": self._clock.loading(plan.motion) // self._clock.ticks_per_frame,
             "friction": specimen.friction,
             "soft": specimen.soft is not None,
             "normal_force_n": plan.force,
@@ -113,10 +115,9 @@ class TouchEpisodes(Recipe):
         first = (
             np.random.default_rng([self.seed, 7]).random() + index // len(self.objects.names) * _GOLDEN
         ) % 1
-        motion, ticks = config.motions[index % len(config.motions)], self._ticks_per_row
+        motion = config.motions[index % len(config.motions)]
         for plan in islice(planner.plans(motion, first, rng), _PLANS):
-            timing = ticks * (config.frames - 1), 1 / (ticks * config.rate)
-            if played := play(plan, begin, planner.housing, *timing, rng):
+            if played := play(plan, begin, planner.housing, self._clock, rng):
                 return plan.force, played
         sides = " x ".join(f"{side:.3g}" for side in 1e3 * np.ptp(surface.corners, axis=(0, 1)))
         raise InputError(
@@ -128,7 +129,7 @@ class TouchEpisodes(Recipe):
         self, sensor: TactileSensor, states: list[GelState], index: int
     ) -> tuple[dict[str, tuple[np.ndarray, str]], float]:
         """The episode's arrays, and the area (m^2) of a cell of `pressure`."""
-        config, ticks, rows = self.config, self._ticks_per_row, self.config.frames
+        config, ticks, rows = self.config, self._clock.ticks_per_frame, self.config.frames
         timing = np.random.default_rng([self.seed, 8, index])
         exposed = exposure_ticks(config.touch, rows, config.rate, ticks, timing)
         shown = np.maximum(exposed, 0)  # nothing moves before the first row

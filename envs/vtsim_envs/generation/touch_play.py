@@ -26,26 +26,35 @@ class Played(NamedTuple):
     states: list[GelState]  # at each tick, from before the contact
 
 
-def loading_ticks(motion: str, ticks: int) -> int:
-    """The tick at which the force is full, and after which the motion starts."""
-    return math.ceil(ticks * (_PRESS_LOADING if motion == "press" else _LOADING))
+class Clock(NamedTuple):
+    frames: int
+    ticks_per_frame: int
+    period: float  # s, of a tick
+
+    @property
+    def ticks(self) -> int:
+        return self.ticks_per_frame * (self.frames - 1)
+
+    def loading(self, motion: str) -> int:
+        """The tick at which the force is full and the motion starts: a frame's, unless there are very few."""
+        unit = self.ticks_per_frame if self.frames > 4 else 1
+        return unit * math.ceil(self.ticks / unit * (_PRESS_LOADING if motion == "press" else _LOADING))
 
 
 def play(
     plan: TouchPlan,
     begin: Callable[[np.ndarray], Press],
     housing: Housing,
-    ticks: int,
-    period: float,
+    clock: Clock,
     rng: np.random.Generator,
 ) -> Played | None:
-    """`ticks` steps of `period` (s) each, with less force where that is needed; or None if there is no room.
+    """The touch, with less force where that is needed; or None if there is no room.
 
     `begin` makes a press from the sensor's first pose.
     """
     for left in reversed(range(_ATTEMPTS)):
         try:
-            outcome = _attempt(plan, begin(plan.start), housing, ticks, period, rng)
+            outcome = _attempt(plan, begin(plan.start), housing, clock, rng)
         except Diverged:
             outcome = plan.force / 2
         if isinstance(outcome, list):
@@ -61,10 +70,10 @@ def play(
 
 
 def _attempt(
-    plan: TouchPlan, press: Press, housing: Housing, ticks: int, period: float, rng: np.random.Generator
+    plan: TouchPlan, press: Press, housing: Housing, clock: Clock, rng: np.random.Generator
 ) -> list[GelState] | float | None:
     """The states; or a lower force (N) to try; or None."""
-    loading, dome = loading_ticks(plan.motion, ticks), press.pads.sensor.gel.dome_radius
+    ticks, loading, dome = clock.ticks, clock.loading(plan.motion), press.pads.sensor.gel.dome_radius
     deepest = press.deepest * (1 if plan.motion == "press" else _MOVING_DEPTH)
     states = [press.state()]
     for tick in range(1, ticks + 1):
@@ -72,7 +81,7 @@ def _attempt(
         if tick > loading and plan.motion != "press":
             pose = pose @ plan.move(1 / (ticks - loading), press.contact_point(), dome)
         force = plan.force * min(_FIRST_FORCE + (1 - _FIRST_FORCE) * (tick - 1) / (loading - 1), 1)
-        press.step(pose, force, period)
+        press.step(pose, force, clock.period)
         patch, state = press.pads.patches[0], press.state()
         if press.depth > deepest:
             # Depth grows at least as the root of the force. A drawn share keeps the depths spread out.
