@@ -15,7 +15,7 @@ from vtsim_envs.core.grasps import draw_grasp
 from vtsim_envs.generation.object_set import ObjectSet
 from vtsim_envs.generation.slip import SlipEpisodes
 from vtsim_envs.generation.slip_config import SlipConfig
-from vtsim_envs.generation.slip_pairs import Pair, search
+from vtsim_envs.generation.slip_pairs import Ladder
 from vtsim_envs.generation.slip_plan import SlipPlan
 
 SMALL = ("generate", "slip", "--size", "24x32", "--seed", 1)
@@ -73,10 +73,10 @@ def test_labels_agree_with_the_poses(folder):
 def test_a_pair_of_grasps_shares_its_force_mass_and_first_frame(name):
     config, rng = SlipConfig(tactile_size=(48, 64), camera_size=(48, 64)), np.random.default_rng(0)
     with SlipEpisodes(config, 0, ObjectSet((name,)), load_profile(config.sensor)).open() as recorder:
-        pair = Pair.drawn(SlipPlan.drawn(draw_grasp(object_model(name), rng), config, rng), rng)
-        *plans, found = search(pair, recorder.env, sensor=recorder.model)
+        ladder = Ladder.drawn(SlipPlan.drawn(draw_grasp(object_model(name), rng), config, rng), rng)
+        plans = ladder.search(recorder.env, sensor=recorder.model)
         slips, holds = (recorder.record(plan, recorder.model, Appearance(noise=0)) for plan in plans)
-    assert found and (slips.attributes["stable"], holds.attributes["stable"]) == (0, 1)
+    assert (slips.attributes["stable"], holds.attributes["stable"]) == (0, 1)
     assert all(slips.attributes[key] == holds.attributes[key] for key in ("grip_force_n", "mass_kg"))
     for key in ("tactile", "vision"):
         change = np.abs(slips.arrays[key][0].astype(int) - holds.arrays[key][0]).mean(axis=(-3, -2, -1))

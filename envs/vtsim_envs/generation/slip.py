@@ -23,11 +23,11 @@ from vtsim_envs.core.slip_labels import grasp_truth, soft_truth
 from vtsim_envs.generation.object_set import ObjectSet
 from vtsim_envs.generation.shards import Recipe
 from vtsim_envs.generation.slip_config import SlipConfig
-from vtsim_envs.generation.slip_pairs import Pair, search
+from vtsim_envs.generation.slip_pairs import Ladder
 from vtsim_envs.generation.slip_plan import LiftTrial, SlipPlan, play
 from vtsim_envs.generation.streams import exposure_ticks
 
-_ATTEMPTS = 6  # grasps of one object, at most, in the search for a pair
+_ATTEMPTS, _CENTRED = 6, 2  # grasps in the search for a pair, and the last ones, at the centre of mass
 
 
 class Exposures(NamedTuple):
@@ -91,9 +91,11 @@ class SlipRecorder:
         for left in reversed(range(_ATTEMPTS)):
             try:
                 with self._timed("finding the grip"):
-                    pair = Pair.drawn(SlipPlan.drawn(draw_grasp(body, rng), config, rng), rng)
-                    slipping, holding, found = search(pair, self.env, sensor=sensor, lead=exposures.lead)
-                if found or not left:
+                    grasp = draw_grasp(body, rng, offset=0.0 if left < _CENTRED else None)
+                    ladder = Ladder.drawn(SlipPlan.drawn(grasp, config, rng), rng)
+                    pair = ladder.search(self.env, sensor=sensor, lead=exposures.lead)
+                if pair or not left:
+                    slipping, holding = pair or ladder.guess()
                     recording = self.record(holding if firmer else slipping, sensor, appearance, exposures)
                     break
             except Diverged:  # another grasp may need less force

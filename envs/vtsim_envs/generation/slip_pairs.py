@@ -5,6 +5,7 @@ An episode is either plan of a pair, by the toss of a coin, so what the two shar
 
 import math
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,103 +13,96 @@ import numpy as np
 from vtsim.scene.bullet import GRAVITY
 from vtsim_envs.core import Env
 from vtsim_envs.core.draws import log_uniform
-from vtsim_envs.core.grasps import Grasp
 from vtsim_envs.core.slip_labels import STABLE_TILT
 from vtsim_envs.generation.slip_plan import FINAL_FORCE, MAX_FORCE, SlipPlan, play
 
-# Margins and strides are natural logarithms of ratios.
-_LEAST_MARGIN, _MOST_MARGIN = 0.06, 0.7
-_FORCE_SHARE = 0.5  # of the drawn margin, where the force differs: that shows in the first frame
+# Levels, steps and gaps are natural logarithms of ratios.
+_LEAST_STEP, _MOST_STEP, _WIDEST_GAP = 0.15, 1.4, 1.6
+_FORCE_SHARE = 0.3  # of the drawn step, where the force differs, since that shows in the first frame
+_GROWTH = 1.3  # of the step at each trial
 _FRICTIONS = 0.2, 2.5  # from a dusty gel to a clean one on glass
-_STRIDE, _ROUNDS = 0.2, 7
 _PATCH_RADIUS = 0.0035  # m, typical
+_STEADY_LEVER = 0.0028  # m: torque over grip force, under which most gels twist by less than 6 degrees
 _PLAINLY = 2.0  # times the shift or the turn that a stable grasp may have
 _SHORT_LIFT = 0.005  # m
-_LOOSEST = 3.0  # times less than the first force
-_STIFFER = 1.6  # the rise in force that answers a gel which twists too far
 
 
-class Search(NamedTuple):
+class Pair(NamedTuple):
     slipping: SlipPlan
     holding: SlipPlan
-    found: bool  # whether trials showed each to do as it is called; if not, they are a guess
 
 
-def _friction_is_free(grasp: Grasp) -> bool:
-    return grasp.object.soft is None and "friction" not in grasp.object.stated
+class _Outcome(Enum):
+    HOLDS = auto()
+    SLIPS = auto()
+    TWISTS = auto()  # too far against the hand, without slip
+    DOUBTFUL = auto()
 
 
 @dataclass(frozen=True, eq=False)
-class Pair:
-    """Two plans at a `margin` to either side of `middle`: in friction, or where that is given, in force."""
+class Ladder:
+    """Plans that differ from `middle` in friction; or, where that is stated, in grip force."""
 
-    middle: SlipPlan
-    margin: float
+    middle: SlipPlan  # about on the point of slipping
+    step: float  # between the first two that are tried
+    by_friction: bool
 
     @classmethod
-    def drawn(cls, plan: SlipPlan, rng: np.random.Generator) -> "Pair":
-        """Most margins are narrow, as in real recordings. Coulomb's law gives a first force."""
-        grasp, extra = plan.grasp, (_MOST_MARGIN - _LEAST_MARGIN) * rng.random() ** 3
-        if _friction_is_free(grasp):
-            grasp = replace(grasp, friction=grasp.friction * log_uniform(rng, 0.7, 1.45))
-        else:
-            extra *= _FORCE_SHARE
-        lever = grasp.centre_of_mass[1] - grasp.site.y
-        force = 1.25 * grasp.mass * GRAVITY / (2 * grasp.friction) * math.hypot(1, lever / _PATCH_RADIUS)
-        force /= FINAL_FORCE.get(plan.control, 1.0) ** (1 if plan.control == "loosening" else 0.1)
-        return cls(replace(plan, grasp=grasp, force=min(force, MAX_FORCE)), _LEAST_MARGIN + extra)
+    def drawn(cls, plan: SlipPlan, rng: np.random.Generator) -> "Ladder":
+        """Coulomb's law gives the middle's force. Most steps are small, as in real recordings."""
+        grasp, extra = plan.grasp, (_MOST_STEP - _LEAST_STEP) * rng.random() ** 3
+        by_friction = grasp.object.soft is None and "friction" not in grasp.object.stated
+        lever, final = abs(grasp.centre_of_mass[1] - grasp.site.y), FINAL_FORCE.get(plan.control, 1.0)
+        limit = (
+            1.25 * grasp.mass * GRAVITY / 2 * math.hypot(1, lever / _PATCH_RADIUS)
+        )  # N, friction times force
+        limit /= final ** (1 if plan.control == "loosening" else 0.1)
+        if by_friction:  # far off centre, only a firm grip on little friction keeps the gels from twisting
+            steady = grasp.mass * GRAVITY * lever / _STEADY_LEVER / final
+            friction = min(grasp.friction * log_uniform(rng, 0.7, 1.45), limit / (steady + 1e-9))
+            grasp = replace(grasp, friction=float(np.clip(friction, *_FRICTIONS)))
+        middle = replace(plan, grasp=grasp, force=min(limit / grasp.friction, MAX_FORCE))
+        return cls(middle, _LEAST_STEP + extra * (1 if by_friction else _FORCE_SHARE), by_friction)
 
-    def plan(self, side: int) -> SlipPlan:
-        """The weaker plan for a `side` of -1, and the firmer one for 1."""
-        plan, factor = self.middle, math.exp(side * self.margin)
-        if not _friction_is_free(plan.grasp):
+    def plan(self, level: float) -> SlipPlan:
+        """Firmer than the middle at a level above 0, as far as the gripper and friction allow."""
+        plan, factor = self.middle, math.exp(level)
+        if not self.by_friction:
             return replace(plan, force=min(plan.force * factor, MAX_FORCE))
-        friction = min(max(plan.grasp.friction * factor, _FRICTIONS[0]), _FRICTIONS[1])
+        friction = float(np.clip(plan.grasp.friction * factor, *_FRICTIONS))
         return replace(plan, grasp=replace(plan.grasp, friction=friction))
 
-    def stiffer(self) -> "Pair | None":
-        """A pair as near to slipping, whose wider contacts twist less: more force, on less friction."""
-        plan = self.middle
-        force, friction = plan.force * _STIFFER, plan.grasp.friction / _STIFFER**1.2  # the radius grows too
-        if force > MAX_FORCE or not _friction_is_free(plan.grasp) or friction < 1.5 * _FRICTIONS[0]:
-            return None
-        return Pair(replace(plan, force=force, grasp=replace(plan.grasp, friction=friction)), self.margin)
+    def guess(self) -> Pair:
+        """A wide pair, without trials."""
+        return Pair(self.plan(-_MOST_STEP / 2), self.plan(_MOST_STEP / 2))
+
+    def search(self, env: Env, **options: Any) -> Pair | None:
+        """Try firmer plans until one holds, and weaker ones until one slips. None if they lie far apart.
+
+        `env` runs a `LiftTrial`, whose other `options` these are.
+        """
+        levels: dict[_Outcome, float] = {}  # of the last trial with each outcome
+        for way, wanted, other in ((1, _Outcome.HOLDS, _Outcome.SLIPS), (-1, _Outcome.SLIPS, _Outcome.HOLDS)):
+            level, step = way * self.step / 2, self.step
+            while wanted not in levels:
+                if abs(level) > _WIDEST_GAP or abs(level - levels.get(other, 0.0)) > _WIDEST_GAP:
+                    return None
+                outcome = _outcome(env, self.plan(level), **options)
+                if outcome is _Outcome.TWISTS and way > 0:
+                    if self.by_friction:  # more friction would twist the gels no less
+                        return None
+                    step = max(step, _MOST_STEP / 3)
+                levels[outcome] = level
+                level, step = level + way * step, step * _GROWTH
+        return Pair(self.plan(levels[_Outcome.SLIPS]), self.plan(levels[_Outcome.HOLDS]))
 
 
-def _slips(env: Env, plan: SlipPlan, **options: Any) -> bool:
-    """Whether the object has a frame of slip, and goes past a stable grasp's limits, well past if it can."""
+def _outcome(env: Env, plan: SlipPlan, **options: Any) -> _Outcome:
+    """A slip has a frame of slip, and goes past a stable grasp's limits; well past, if the lift allows."""
     least = _PLAINLY if plan.lift.height(env.config.lifting_time) > _SHORT_LIFT else 1.0
-    return any(env.meter.slipped and env.meter.excess > least for _ in play(env, plan=plan, **options))
-
-
-def _holds(env: Env, **options: Any) -> bool:
-    return all(tick < 0 or env.meter.stable for tick in play(env, **options))
-
-
-def search(pair: Pair, env: Env, **options: Any) -> Search:
-    """Try other forces, as a person would, until the weaker plan slips and the firmer one holds.
-
-    `env` runs a `LiftTrial`, whose other `options` these are.
-    """
-    stride, last, overshot = max(_STRIDE, pair.margin), 0, False
-    least, widest = pair.middle.force / _LOOSEST, replace(pair, margin=_MOST_MARGIN)
-    for _ in range(_ROUNDS):
-        if not _slips(env, plan=pair.plan(-1), **options):
-            way = -1
-        elif _holds(env, plan=pair.plan(1), **options):
-            return Search(pair.plan(-1), pair.plan(1), True)
-        elif env.meter.largest_tilt < STABLE_TILT:
-            way = 1
-        elif stiffer := pair.stiffer():
-            pair = stiffer
-            continue
-        else:
-            break
-        overshot |= way == -last
-        stride *= 0.5 if overshot else 1.5 ** abs(last)
-        force = min(pair.middle.force * math.exp(way * stride), MAX_FORCE)
-        if force < least:  # the shape holds it, as a taper wedges
-            break
-        # Between slipping and holding lies a band of doubtful outcomes, which the margin must span.
-        pair, last = Pair(replace(pair.middle, force=force), pair.margin + 0.03 * overshot), way
-    return Search(widest.plan(-1), widest.plan(1), False)
+    if any(env.meter.slipped and env.meter.excess > least for _ in play(env, plan=plan, **options)):
+        return _Outcome.SLIPS
+    if env.meter.stable:
+        return _Outcome.HOLDS
+    twisted = env.meter.largest_tilt >= STABLE_TILT and not env.meter.slipped
+    return _Outcome.TWISTS if twisted else _Outcome.DOUBTFUL
