@@ -15,6 +15,7 @@ Outline = Sequence[tuple[float, float]]  # (radius, z) points, from the bottom u
 _FINE = np.array([0, 1.5, 3, 5, 7, 9, 11.5, 14, 17, 20, 24, 28, 33, 39, 47, 60, 75, 90])
 _COARSE = np.linspace(0, 90, 7)
 _CREASE = np.cos(np.radians(25))
+_STRAIGHT = 5.0  # times as long as its neighbour, from which a segment is no part of that curve
 _LATITUDES = np.radians(np.arange(-11.5, 12) * 7.5)
 # The corners of a ball of unit diameter for collisions, with a facet facing along each axis.
 (BALL,) = revolved(0.502 * np.column_stack([np.cos(_LATITUDES), np.sin(_LATITUDES)]), 1, 24)
@@ -36,9 +37,8 @@ def sweep(outline: Outline, material: Material, fine: bool, core: tuple[float, f
 
     # (segments, 2 ends, around, 8): position, normal and uv.
     ends = np.stack([points[:-1], points[1:]], axis=1)[:, :, None]
-    normals = np.stack([_blended(flat, np.roll(flat, shift, axis=0)) for shift in (1, -1)], axis=1)[
-        :, :, None
-    ]
+    lengths = np.linalg.norm(steps, axis=1, keepdims=True)
+    normals = np.stack([_blended(flat, lengths, shift) for shift in (1, -1)], axis=1)[:, :, None]
     poles = (ends[..., 0] == 0) & (
         normals[..., 1] ** 2 > (1 + _CREASE) / 2
     )  # as a facet meets its mirror image
@@ -66,8 +66,11 @@ def sweep(outline: Outline, material: Material, fine: bool, core: tuple[float, f
     return Patch(rows[..., :3], material, rows[..., 3:6], rows[..., 6:])
 
 
-def _blended(own: np.ndarray, neighbour: np.ndarray) -> np.ndarray:
-    mean = own + neighbour * (np.sum(own * neighbour, axis=1, keepdims=True) > _CREASE)
+def _blended(own: np.ndarray, lengths: np.ndarray, shift: int) -> np.ndarray:
+    """Each segment's normal at one end. A long straight side keeps its own where a short curve meets it."""
+    neighbour, ratios = np.roll(own, shift, axis=0), np.roll(lengths, shift, axis=0) / lengths
+    weights = np.where(ratios > _STRAIGHT, 1e6, ratios >= 1 / _STRAIGHT)
+    mean = own + neighbour * weights * (np.sum(own * neighbour, axis=1, keepdims=True) > _CREASE)
     return mean / np.linalg.norm(mean, axis=1, keepdims=True)
 
 
