@@ -118,8 +118,8 @@ def check_size(name: str, size: np.ndarray) -> None:
 
 
 def _inferred_unit(extent: float) -> str:
-    """From 1 to 10 it could be any unit, or a mesh that was normalised."""
-    return "m" if SMALLEST <= extent < 0.99 else "mm" if 9.99 <= extent <= 1000 else UNKNOWN
+    """From 0.4 to 10 it could be any unit, or a mesh that was normalised."""
+    return "m" if SMALLEST <= extent <= 0.4 else "mm" if 9.99 <= extent <= 400 else UNKNOWN
 
 
 def _read_plain(path: Path, units: str) -> Asset:

@@ -21,7 +21,7 @@ _SPELLINGS = {"in": "inch", "inch": "inch"} | {
 }
 _COLUMNS = ("units", "mass_kg", "friction", "family")
 _MISNAMED = {"unit": "units"} | dict.fromkeys(("mass", "mass_g", "mass_(kg)", "mass_(g)"), "mass_kg")
-_BLANKS = ("", "-", "na", "n/a", "nan", "none", "null")
+BLANKS = ("", "-", "na", "n/a", "nan", "none", "null")
 _LEVELS = 3  # folders above a lone file, in which a table may list it
 
 
@@ -65,7 +65,7 @@ def _listings(table: Path, modified: int, size: int) -> dict[Path, Listing]:
         paths = (plain_path(table.parent / name.replace("\\", "/")) for name in spellings)
         if (path := next((path for path in paths if path.is_file()), None)) is None:
             raise InputError(f"{where}: there is no file {file!r} in {table.parent}")
-        units, mass, friction, family = ("" if cell.lower() in _BLANKS else cell for cell in cells)
+        units, mass, friction, family = ("" if cell.lower() in BLANKS else cell for cell in cells)
         listing = Listing(
             parse_unit(units, f"{where}: units"),
             _number(mass, f"{where}: mass_kg", 1e-6, 100),

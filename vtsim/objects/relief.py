@@ -14,12 +14,11 @@ from vtsim.geometry.mesh_files import read_mesh_file
 from vtsim.geometry.smoothing import corner_normals
 from vtsim.geometry.surface import Patch, Surface
 from vtsim.objects.assets import Asset
-from vtsim.objects.listing import TABLE, plain_path
+from vtsim.objects.listing import BLANKS, TABLE, plain_path
 from vtsim.tables import parse_number, read_table, table_columns
 from vtsim.tactile.height_map import RELIEF, RELIEF_RANGE, TILE, TILE_RANGE, HeightMap, spread_uv
 
 _COLUMNS = ("height_map", "relief_mm", "tile_mm")
-_BLANKS = ("", "-", "na", "n/a", "nan", "none", "null")
 _ENDINGS = tuple(f"{mark}height{suffix}" for mark in "._-" for suffix in IMAGE_SUFFIXES)
 
 
@@ -83,7 +82,7 @@ def _rows(table: Path) -> dict[str, _Row]:
         return {}
     rows = {}
     for line, cells in read_table(table, ["file"], _COLUMNS):
-        file, image, *sizes = ("" if cell.lower() in _BLANKS else cell.replace("\\", "/") for cell in cells)
+        file, image, *sizes = ("" if cell.lower() in BLANKS else cell.replace("\\", "/") for cell in cells)
         where = f"{table}, line {line}"
         rows[_key(table.parent / file)] = _Row(where, table.parent / image if image else None, *sizes)
     return rows

@@ -95,7 +95,10 @@ def dataset_options(make: Callable[..., Any]) -> Callable[..., None]:
         if size := options.pop("size", None):
             options |= {"tactile_size": size, "camera_size": size}
         workforce = Workforce(workers, ray, shards or WHOLE)
-        report(make(**given, workforce=workforce, settings=read_settings(config, options)), as_json)
+        results = make(**given, workforce=workforce, settings=read_settings(config, options))
+        if not as_json:
+            results.pop("objects", None)  # each has had its line
+        report(results, as_json)
 
     return command
 

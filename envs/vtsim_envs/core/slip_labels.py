@@ -10,6 +10,7 @@ import numpy as np
 from vtsim.scene import World
 from vtsim.scene.grasp import GraspState
 from vtsim.scene.slip import Sliding
+from vtsim.soft.labels import SoftState
 
 STABLE_SHIFT, STABLE_TURN = 0.0005, math.radians(2)  # m and rad against the pads
 STABLE_TILT = math.radians(6)  # rad against the hand, the gels' twist included
@@ -87,9 +88,8 @@ class SlipMeter:
         return "rotational" if twisted or turned else "translational"
 
 
-def soft_truth(world: World) -> dict[str, tuple[Any, str]]:
-    """One frame of the followed soft object's labels, in the world's frame."""
-    state = world.soft_state(world.followed)
+def soft_truth(state: SoftState) -> dict[str, tuple[Any, str]]:
+    """One frame of a soft object's labels, with their units."""
     return {
         "soft_vertices": (state.vertices, "m"),
         "soft_points": (state.points, "m"),

@@ -137,7 +137,8 @@ class SlipRecorder:
                 if (tick := next(ticks, None)) is None:
                     break
             if env.at_frame:
-                truth.add(grasp_truth(self.world, env.meter) | (soft_truth(self.world) if soft else {}))
+                deformation = soft_truth(self.world.soft_state(self.world.followed)) if soft else {}
+                truth.add(grasp_truth(self.world, env.meter) | deformation)
             for reel, exposed, take in (
                 (touch, exposures.touch, self._touch),
                 (vision, exposures.vision, self._vision),

@@ -16,8 +16,8 @@ from vtsim.data.writer import Recording, Reel
 from vtsim.errors import InputError
 from vtsim.render.noise import add_noise
 from vtsim.scene.gel_touch import GelState, Press, RigidPress, SoftPress, state_contacts
-from vtsim.soft.labels import SoftState
 from vtsim.tactile import Contact, Profile, TactileSensor
+from vtsim_envs.core.slip_labels import soft_truth
 from vtsim_envs.generation.shards import Recipe
 from vtsim_envs.generation.streams import exposure_ticks, ticks_per_row
 from vtsim_envs.generation.touch_config import TouchConfig
@@ -138,7 +138,7 @@ class TouchEpisodes(Recipe):
             if tick % ticks == 0:
                 state = states[tick]
                 soft = state.soft_state() if config.soft_state and state.soft_state else None
-                truth.add(_mechanics(contact, state) | (_deformation(soft) if soft else {}))
+                truth.add(_mechanics(contact, state) | (soft_truth(soft) if soft else {}))
             for exposure, count in Counter(exposed[shown == tick].tolist()).items():
                 frame = self._frame(sensor, contact) | {
                     "tactile_time": (exposure / (ticks * config.rate), "s")
@@ -177,16 +177,6 @@ def _mechanics(contact: Contact, state: GelState) -> dict[str, tuple[Any, str]]:
         "sensor_pose": (contact.pose, "4x4, m"),
         "slip": (state.slip, "bool"),
         "stick_fraction": (state.stick_fraction, "1"),
-    }
-
-
-def _deformation(state: SoftState) -> dict[str, tuple[Any, str]]:
-    return {
-        "soft_vertices": (state.vertices, "m"),
-        "soft_points": (state.points, "m"),
-        "soft_volumes": (state.volumes, "m^3"),
-        "soft_strain": (state.strain, "logarithmic"),
-        "soft_stress": (state.stress, "Pa"),
     }
 
 
