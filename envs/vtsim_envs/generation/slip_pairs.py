@@ -23,6 +23,8 @@ _GROWTH = 1.3  # of the step at each trial
 _FRICTIONS = 0.2, 2.5  # from a dusty gel to a clean one on glass
 _PATCH_RADIUS = 0.0035  # m, typical
 _STEADY_LEVER = 0.0028  # m: torque over grip force, under which most gels twist by less than 6 degrees
+_STIFFER = 1.6
+_SURELY = 0.97  # of the tilt that a stable grasp may have
 _PLAINLY = 2.0  # times the shift or the turn that a stable grasp may have
 _SHORT_LIFT = 0.005  # m
 
@@ -72,6 +74,13 @@ class Ladder:
         friction = float(np.clip(plan.grasp.friction * factor, *_FRICTIONS))
         return replace(plan, grasp=replace(plan.grasp, friction=friction))
 
+    def _stiffer(self) -> "Ladder | None":
+        """More force on less friction: as near to slipping, with wider contacts that twist less."""
+        plan = self.middle
+        force, friction = plan.force * _STIFFER, plan.grasp.friction / _STIFFER
+        middle = replace(plan, force=force, grasp=replace(plan.grasp, friction=friction))
+        return replace(self, middle=middle) if force <= MAX_FORCE and friction > 1.5 * _FRICTIONS[0] else None
+
     def guess(self) -> Pair:
         """A wide pair, without trials."""
         return Pair(self.plan(-_MOST_STEP / 2), self.plan(_MOST_STEP / 2))
@@ -90,7 +99,7 @@ class Ladder:
                 outcome = _outcome(env, self.plan(level), **options)
                 if outcome is _Outcome.TWISTS and way > 0:
                     if self.by_friction:  # more friction would twist the gels no less
-                        return None
+                        return stiffer.search(env, **options) if (stiffer := self._stiffer()) else None
                     step = max(step, _MOST_STEP / 3)
                 levels[outcome] = level
                 level, step = level + way * step, step * _GROWTH
@@ -102,7 +111,6 @@ def _outcome(env: Env, plan: SlipPlan, **options: Any) -> _Outcome:
     least = _PLAINLY if plan.lift.height(env.config.lifting_time) > _SHORT_LIFT else 1.0
     if any(env.meter.slipped and env.meter.excess > least for _ in play(env, plan=plan, **options)):
         return _Outcome.SLIPS
-    if env.meter.stable:
-        return _Outcome.HOLDS
-    twisted = env.meter.largest_tilt >= STABLE_TILT and not env.meter.slipped
-    return _Outcome.TWISTS if twisted else _Outcome.DOUBTFUL
+    if env.meter.slipped or not env.meter.in_place:
+        return _Outcome.DOUBTFUL
+    return _Outcome.HOLDS if env.meter.largest_tilt < _SURELY * STABLE_TILT else _Outcome.TWISTS
