@@ -31,6 +31,11 @@ def check_choice(name: str, value: object, choices: Iterable[str]) -> None:
         raise InputError(f"unknown {name} {value!r}; choose from {', '.join(known)}")
 
 
+def check_names(names: object) -> None:
+    if not isinstance(names, tuple) or not all(isinstance(name, str) for name in names):
+        raise InputError(f"names must be a list of objects' names, not {names!r}")
+
+
 def check_image_size(name: str, size: object) -> None:
     if not isinstance(size, tuple | list) or len(size) != 2:
         raise InputError(f"{name} must be (rows, columns), not {size!r}")

@@ -8,12 +8,17 @@ _HELD_OUT = 0.15  # of the names, for validation and again for test
 IN_TURN = ("train", "train", "train", "val", "test")  # for one object's instances, one after another
 
 
+def split_of(splits: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    """Each name's split."""
+    return {name: split for split, names in splits.items() for name in names}
+
+
 def split_families(family_of: Mapping[str, str], seed: int) -> dict[str, list[str]]:
     """Split objects' names so that no family is in two splits."""
     splits = split_names(sorted(set(family_of.values())), seed)
-    split_of = {family: split for split, families in splits.items() for family in families}
+    of_family = split_of(splits)
     return {
-        split: sorted(name for name in family_of if split_of[family_of[name]] == split) for split in splits
+        split: sorted(name for name in family_of if of_family[family_of[name]] == split) for split in splits
     }
 
 

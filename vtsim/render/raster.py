@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vtsim.compute import Floats, Ref, clamp, kernel, outer_loop, start, ti
-from vtsim.geometry.surface import FIRST, LAST, NORMAL, PART, RADIUS, TEXTURE_SIZE, Surface
+from vtsim.geometry.surface import FIRST, LAST, NORMAL, PART, RADIUS, Surface
 
 EMPTY = 1e3  # m: the depth where nothing was drawn
 _OVERLAP = 2e-3  # pixels by which neighbouring triangles overlap, against rounding
@@ -167,19 +167,3 @@ def interpolate(triangles: Ref, index: int, column: Ref, count: Ref, second: flo
             for k in ti.static(range(count))
         ]
     )
-
-
-@ti.func
-def texel_corners(place: Ref) -> Any:
-    """The columns and rows of the four texels around `place` (u, v) in a tile, and the fractions."""
-    shifted = place + 16 * TEXTURE_SIZE  # positive, so that truncation rounds down
-    low = ti.cast(shifted, ti.i32)
-    return low & (TEXTURE_SIZE - 1), (low + 1) & (TEXTURE_SIZE - 1), shifted - low
-
-
-@ti.func
-def sample_tile(tiles: Ref, index: int, place: Ref) -> float:
-    low, high, t = texel_corners(place)
-    top = ti.math.mix(tiles[index, low.y, low.x], tiles[index, low.y, high.x], t.x)
-    bottom = ti.math.mix(tiles[index, high.y, low.x], tiles[index, high.y, high.x], t.x)
-    return top + t.y * (bottom - top)

@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from vtsim.data import Episode, open_dataset, slip2018
 from vtsim.data.layout import MANIFEST, UNLABELLED
-from vtsim.data.splits import split_names
+from vtsim.data.splits import split_names, split_of
 from vtsim.errors import InputError
 from vtsim.frames import read_image
 from vtsim_envs.core.slip_labels import STABLE_SHIFT, STABLE_TURN
@@ -124,6 +124,5 @@ def _split(clips: list[Clip]) -> list[Clip]:
         return clips
     if len({clip.object for clip in clips}) < 3:
         clips = [replace(clip, object=f"{clip.object}, grasp {index}") for index, clip in enumerate(clips)]
-    splits = split_names(sorted({clip.object for clip in clips}), seed=0)
-    split_of = {name: split for split, names in splits.items() for name in names}
-    return [replace(clip, split=split_of[clip.object]) for clip in clips]
+    splits = split_of(split_names(sorted({clip.object for clip in clips}), seed=0))
+    return [replace(clip, split=splits[clip.object]) for clip in clips]

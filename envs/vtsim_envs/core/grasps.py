@@ -28,6 +28,7 @@ from vtsim_envs.core.draws import log_uniform
 
 CLEARANCE = 0.001  # m from each pad to the object at the start
 WIDTH_UNIT = 0.11  # m, the width that `proprio` shows as 1 on any robot
+FRICTION_SPREAD = 0.85, 1.18  # times an object's typical friction
 _TRIES = 200
 _SPREAD = 0.45  # of the grasps of a user's object, which are anywhere along it and not at its centre of mass
 _FIRM, _PATCH_RADIUS = 25.0, 0.005  # N a pad, and m: a grip and a contact that should hold any drawn grasp
@@ -161,7 +162,8 @@ def draw_grasp(
     `offset` (m) is from the centre of mass along the pads. Left out, about a third of grasps have one; on a
     user's object those are spread over all its sites, and its resting pose and turn are drawn too.
     """
-    mass, friction = model.mass * log_uniform(rng, 0.75, 1.33), model.friction * log_uniform(rng, 0.85, 1.18)
+    mass = model.mass * log_uniform(rng, 0.75, 1.33)
+    friction = model.friction * log_uniform(rng, *FRICTION_SPREAD)
     lever = rng.uniform(0.004, 0.025) * rng.choice([-1, 1]) if rng.random() < 0.35 else rng.normal(0, 0.001)
     sink, yaw = rng.uniform(0.006, 0.035), math.radians(rng.uniform(-1.5, 1.5))
     exact = ("mass", "friction") if nominal or model.soft else model.stated  # a soft instance is drawn

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vtsim.data.layout import RGB
+from vtsim.data.splits import split_of
 from vtsim.data.writer import Recording, Reel
 from vtsim.scene.appearance import Appearance
 from vtsim.scene.cameras import OBJECT
@@ -69,11 +70,7 @@ class SlipRecorder:
 
     @cached_property
     def _split_of(self) -> dict[str, str]:
-        return {
-            name: split
-            for split, names in self.recipe.objects.splits(self.recipe.seed).items()
-            for name in names
-        }
+        return split_of(self.recipe.objects.splits(self.recipe.seed))
 
     def __call__(self, index: int) -> Recording:
         config, seed = self.config, self.recipe.seed

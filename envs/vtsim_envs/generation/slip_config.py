@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from vtsim.errors import InputError, check_count, check_image_size, check_range
+from vtsim.errors import InputError, check_count, check_image_size, check_names, check_range
 from vtsim_envs.generation.streams import Stream, check_stream
 
 MAX_EPISODE_BYTES = 1 << 29  # of images, which keeps a worker under 1 GB
@@ -49,8 +49,7 @@ class SlipConfig:
         check_image_size("camera_size", self.camera_size)
         if self.tactile_size is not None:
             check_image_size("tactile_size", self.tactile_size)
-        if not isinstance(self.names, tuple) or not all(isinstance(name, str) for name in self.names):
-            raise InputError(f"names must be a list of objects' names, not {self.names!r}")
+        check_names(self.names)
         if not isinstance(self.lift_speed, tuple) or len(self.lift_speed) != 2:
             raise InputError(f"lift_speed must be [slowest, fastest] in m/s, not {self.lift_speed!r}")
         check_range("the slowest lift_speed", self.lift_speed[0], 0.002, 0.3, "m/s")

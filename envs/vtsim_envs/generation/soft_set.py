@@ -3,15 +3,14 @@
 from pathlib import Path
 
 from vtsim.data.layout import checksum
-from vtsim.errors import InputError, check_choice
+from vtsim.errors import InputError, check_choice, check_names
 from vtsim.soft import SoftObject, soft_object
 from vtsim.soft.catalogue import TEN
 
 
 def gather_soft_objects(folder: str, names: tuple[str, ...]) -> tuple[dict[str, SoftObject], dict[str, str]]:
     """By name; and the checksums of a user's files."""
-    if not isinstance(names, tuple):
-        raise InputError(f"names must be a list of objects' names, not {names!r}")
+    check_names(names)
     sources: dict[str, str | Path] = {name: name for name in names or TEN}
     if folder:
         files = {path.name: path for path in sorted(Path(folder).glob("[!.]*")) if _is_file(path)}

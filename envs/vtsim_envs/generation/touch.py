@@ -12,6 +12,7 @@ import numpy as np
 
 from vtsim.data.coordinates import FRAME_OF
 from vtsim.data.layout import RGB
+from vtsim.data.splits import split_of
 from vtsim.data.writer import Recording, Reel
 from vtsim.errors import InputError
 from vtsim.render.noise import add_noise
@@ -45,7 +46,7 @@ class TouchEpisodes(Recipe):
 
     @cached_property
     def _split_of(self) -> dict[str, str]:
-        return {name: split for split, names in self.objects.splits(self.seed).items() for name in names}
+        return split_of(self.objects.splits(self.seed))
 
     @cached_property
     def _model(self) -> TactileSensor:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from vtsim.errors import InputError, check_choice, check_count, check_image_size, check_range
+from vtsim.errors import InputError, check_choice, check_count, check_image_size, check_names, check_range
 from vtsim_envs.core.draws import MAX_SEED
 from vtsim_envs.generation.slip_config import MAX_EPISODE_BYTES
 from vtsim_envs.generation.streams import Stream, check_stream
@@ -59,8 +59,7 @@ class TouchConfig:
             check_count("appearance_seed", self.appearance_seed, 0, MAX_SEED)
         if not isinstance(self.markers, bool | None):
             raise InputError(f"markers must be true or false, not {self.markers!r}")
-        if not isinstance(self.names, tuple) or not all(isinstance(name, str) for name in self.names):
-            raise InputError(f"names must be a list of objects' names, not {self.names!r}")
+        check_names(self.names)
         if not isinstance(self.motions, tuple) or not self.motions:
             raise InputError(f"motions must be a list of any of {', '.join(MOTIONS)}, not {self.motions!r}")
         for motion in self.motions:

@@ -16,11 +16,10 @@ from vtsim.objects.assets import Asset, recall_asset
 from vtsim.objects.relief import ReliefFile, find_reliefs
 from vtsim.soft import SoftObject
 from vtsim_envs.core.draws import log_uniform
+from vtsim_envs.core.grasps import FRICTION_SPREAD
 from vtsim_envs.generation.object_set import ObjectSet, gather_objects
 from vtsim_envs.generation.touch_config import TouchConfig
 from vtsim_envs.generation.touch_sites import SurfaceSites, TipSites
-
-_FRICTION_SPREAD = (0.85, 1.18)  # times an object's typical friction
 
 
 class Specimen(NamedTuple):
@@ -51,7 +50,7 @@ class TouchObjects:
         return {split: sorted(names + tools[split]) for split, names in self.objects.splits(seed).items()}
 
     def specimen(self, name: str, rng: np.random.Generator, smooth: bool = True) -> Specimen:
-        spread = log_uniform(rng, *_FRICTION_SPREAD)
+        spread = log_uniform(rng, *FRICTION_SPREAD)
         if name in self.indenters:
             tip = TipSites(indenters.working_radius(name))
             return Specimen(indenters.indenter_surface(name), tip, spread * indenters.FRICTION)
