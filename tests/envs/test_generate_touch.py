@@ -185,6 +185,21 @@ def test_a_soft_object_gives_way_and_drags(tmp_path):
     assert slide["slip"][-1] and np.hypot(x, y) == pytest.approx(slide["friction"] * z, rel=0.15)
 
 
+def test_a_soft_mesh_with_y_up_is_labelled_in_its_files_frame(tmp_path):
+    (tmp_path / "objects").mkdir()
+    mesh = trimesh.creation.box((0.03, 0.04, 0.05)).apply_translation(CENTRE)
+    mesh.export(tmp_path / "objects/block.glb")
+    (tmp_path / "objects/block.toml").write_text('shape = "block.glb"\nsize = 0.05\nfiller = "silicone"')
+    (press,) = made(tmp_path / "set", 1, objects=str(tmp_path / "objects"), force=(1, 1), soft_state=True)
+    rest = press["soft_vertices"][0]
+    assert np.array([rest.min(axis=0), rest.max(axis=0)]) == pytest.approx(mesh.bounds, abs=1e-3)
+    outside = (np.abs(touched(press, 8) - CENTRE) - mesh.extents / 2).max(axis=1)
+    assert np.abs(outside).max() < 2e-3
+    # The most compressed point is compressed along the sensor's axis.
+    stresses, axes = np.linalg.eigh(press["soft_stress"][-1])
+    assert abs(axes[stresses[:, 0].argmin(), :, 0] @ press["sensor_pose"][-1, :3, 2]) > 0.8
+
+
 def test_appearance_changes_no_label_and_a_late_image_keeps_its_labels(tmp_path):
     settings = {"names": ("sphere-10mm",), "motions": ("slide",)}
     plain = made(tmp_path / "plain", 1, **settings)[0]

@@ -15,6 +15,7 @@ from vtsim.data.layout import RGB
 from vtsim.data.splits import split_of
 from vtsim.data.writer import Recording, Reel
 from vtsim.errors import InputError
+from vtsim.geometry.poses import transformed
 from vtsim.render.noise import add_noise
 from vtsim.scene.gel_touch import GelState, Press, RigidPress, SoftPress, state_contacts
 from vtsim.tactile import Contact, Profile, TactileSensor
@@ -67,9 +68,8 @@ class TouchEpisodes(Recipe):
             specimen = specimen._replace(friction=rng.uniform(*config.friction))
         drawn_force, (plan, states) = self._play(name, specimen, sensor, index, rng)
         arrays, cell_area = self._arrays(sensor, states, index)
-        arrays["sensor_pose"][0][:, :3, 3] -= specimen.file_origin
-        for points in arrays.keys() & {"soft_vertices", "soft_points"}:
-            arrays[points][0][:] -= specimen.file_origin
+        if specimen.model_from_object is not None:
+            _move_to_file_frame(arrays, np.linalg.inv(specimen.model_from_object))
         attributes = {
             "object": name,
             "split": self._split_of[name],
@@ -166,6 +166,18 @@ class TouchEpisodes(Recipe):
         return frame | (
             {"normals": (_rounded(contact.normals, _NORMAL_STEP), "1")} if self.config.normals else {}
         )
+
+
+def _move_to_file_frame(arrays: dict[str, tuple[np.ndarray, str]], object_from_model: np.ndarray) -> None:
+    """Turn and shift the arrays that are in the model's frame, in place."""
+    rotation = object_from_model[:3, :3]
+    for name, (array, _) in arrays.items():
+        if name == "sensor_pose":
+            array[:] = object_from_model @ array
+        elif name in ("soft_vertices", "soft_points"):
+            array[:] = transformed(object_from_model, array)
+        elif name in ("soft_strain", "soft_stress"):
+            array[:] = rotation @ array @ rotation.T
 
 
 def _mechanics(contact: Contact, state: GelState) -> dict[str, tuple[Any, str]]:

@@ -29,7 +29,7 @@ class Specimen(NamedTuple):
     sites: SurfaceSites | TipSites
     friction: float
     soft: SoftObject | None = None
-    file_origin: Any = 0.0  # m in the frame of `surface`, which for a soft object stands on z = 0
+    model_from_object: np.ndarray | None = None  # (4, 4), where `surface` is not in its file's frame
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,10 +61,8 @@ class TouchObjects:
                 recall_asset(path, self.objects.listings[name]), relief, relief.image.stat().st_mtime_ns
             )
         exact = model.soft is not None or "friction" in model.stated
-        origin = np.zeros(3) if model.model_from_object is None else model.model_from_object[:3, 3]
-        return Specimen(
-            *_prepared(surface, smooth), model.friction * (1 if exact else spread), model.soft, origin
-        )
+        friction = model.friction * (1 if exact else spread)
+        return Specimen(*_prepared(surface, smooth), friction, model.soft, model.model_from_object)
 
 
 @lru_cache(maxsize=8)
